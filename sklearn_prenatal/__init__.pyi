@@ -1,0 +1,13 @@
+from .ensemble import PenalizedVotingClassifier as PenalizedVotingClassifier
+from .ensemble import SuperLearnerStacker as SuperLearnerStacker
+from .fetal import BirthWeightClassifier as BirthWeightClassifier
+from .fetal import EFWTransformer as EFWTransformer
+from .fetal import MixedEffectsBirthWeight as MixedEffectsBirthWeight
+from .newborn import SplineElasticNetGA as SplineElasticNetGA
+from .newborn import TukeyParetoScaler as TukeyParetoScaler
+from .roc import PlacementValueROC as PlacementValueROC
+from .screening import CrossTrimesterRatio as CrossTrimesterRatio
+from .screening import LikelihoodRatioRiskModel as LikelihoodRatioRiskModel
+from .screening import MoMTransformer as MoMTransformer
+from .standards import CentileTransformer as CentileTransformer
+from .tables import pivot_scans as pivot_scans

@@ -1,0 +1,30 @@
+"""Restricted cubic splines (Harrell, Regression Modeling Strategies, section 2.4.5)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def quantile_knots(x: NDArray, n_knots: int) -> NDArray:
+    """Return Harrell's default knots for the values `x`, which hold no NaN.
+
+    Tied knots are merged, so there may be fewer than `n_knots`.
+    """
+    outer = 0.1 if n_knots <= 3 else 0.05 if n_knots <= 6 else 0.025
+    levels = np.linspace(outer, 1 - outer, n_knots)
+    return np.unique(np.quantile(x, levels, method="averaged_inverted_cdf"))
+
+
+def restricted_cubic_basis(x: NDArray, knots: NDArray) -> NDArray:
+    """Return `x` and its nonlinear terms along a new last axis.
+
+    k distinct, increasing knots give k - 1 terms, scaled as by Hmisc's ``rcspline.eval``.
+    Fewer than three knots give `x` alone. The spline is linear beyond the outer knots.
+    """
+    x = np.asarray(x, dtype=float)[..., None]
+    if len(knots) < 3:
+        return x
+    beyond = np.maximum(x - knots, 0.0)
+    cubes = beyond * beyond * beyond
+    share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
+    curved = cubes[..., :-2] - cubes[..., -2:-1] * share + cubes[..., -1:] * (share - 1)
+    return np.concatenate([x, curved / (knots[-1] - knots[0]) ** 2], axis=-1)

@@ -1,0 +1,5 @@
+"""Reports of accuracy, each figure with its interval."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from ._centile_chart import CentileChartDisplay as CentileChartDisplay
+from ._forest import ForestDisplay as ForestDisplay
+from ._gestational_age import GestationalAgeAgreementDisplay as GestationalAgeAgreementDisplay
+from ._gestational_age import GestationalAgeResidualDisplay as GestationalAgeResidualDisplay
+from ._growth_curves import GrowthCurveDisplay as GrowthCurveDisplay
+from ._risk import MarkerDistributionDisplay as MarkerDistributionDisplay
+from ._risk import RiskExplanationDisplay as RiskExplanationDisplay
+from ._risk import RiskSensitivityDisplay as RiskSensitivityDisplay
+from ._robustness import RobustnessDisplay as RobustnessDisplay
+from ._roc import AUCByTimeDisplay as AUCByTimeDisplay
+from ._roc import ROCByTimeDisplay as ROCByTimeDisplay
+from ._roc import StageResidualDisplay as StageResidualDisplay
