@@ -88,13 +88,12 @@ def test_biometry_follows_published_charts_at_every_week():
 
 def test_early_biometry_is_like_a_real_cohorts(shared):
     real = pd.read_csv(shared("data/chennai_fetal_growth.csv"))
-    simulated = make_fetal_growth(3000, visits=(12, 14, 20), random_state=2)
-    for week in (12, 13, 14, 20):
-        medians = [
-            cohort.loc[cohort["ga_weeks"].round() == week, PER_SCAN[1:5]].median()
-            for cohort in (simulated, real)
-        ]
-        np.testing.assert_allclose(*medians, rtol=0.07, atol=1)
+    real = real[real["ga_weeks"].between(11.5, 21)]
+    simulated = make_fetal_growth(3000, visits=range(11, 23), random_state=2)
+    by_day = simulated.groupby("ga_weeks").median(numeric_only=True)
+    for name in ("bpd_mm", "hc_mm", "ac_mm", "fl_mm"):
+        ratio = real[name] / np.interp(real["ga_weeks"], by_day.index, by_day[name])
+        assert ratio.groupby(real["ga_weeks"] < 15).median().between(0.93, 1.07).all()
 
 
 def test_growth_is_not_normal_on_the_log_scale():
