@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import joblib
 import matplotlib
 import pytest
 
@@ -34,3 +35,20 @@ def _close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def _dask_client():
+    distributed = pytest.importorskip("distributed", reason="needs the `dask` extra")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def dask_backend(_dask_client):
+    """A context manager under which joblib runs on a local cluster of two workers."""
+    return lambda: joblib.parallel_config(backend="dask")

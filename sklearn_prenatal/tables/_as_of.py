@@ -1,0 +1,92 @@
+"""Hiding what was not yet known at a given week."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ._cells import parse_gestational_age
+from ._input import fitted_columns, read_input
+from ._table import Table
+from ._vocabulary import MEASURES, UNKNOWN_BEFORE_BIRTH
+
+
+class AsOf(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Hide later scans, the delivery date and the birth weight.
+
+    As a pipeline's first step, this asks what could have been said at `ga`. Every column of a
+    later or undated visit becomes NaN, in training and in prediction alike. Other per-pregnancy
+    columns pass through: drop those that were not yet known.
+
+    An array without names is read as pairs of an age and a measurement, with the age at delivery
+    last if the number of columns is odd.
+
+    Parameters
+    ----------
+    ga : float or str, default=36
+        The last gestational age that is known, in weeks or as ``"35+6"``.
+    columns : dict, optional
+        The user's own names, mapped to the vocabulary.
+    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        See :func:`parse_gestational_age`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_prenatal.tables import AsOf
+    >>> X = pd.DataFrame({"ga_1": [20], "ac_1": [150], "ga_2": [36], "ac_2": [320]})
+    >>> AsOf(32).fit_transform(X)
+       ga_1  ac_1  ga_2  ac_2
+    0    20   150   NaN   NaN
+    """
+
+    def __init__(
+        self,
+        ga: float | str = 36,
+        *,
+        columns: Mapping[str, str] | None = None,
+        ga_format: str = "auto",
+    ) -> None:
+        self.ga = ga
+        self.columns = columns
+        self.ga_format = ga_format
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Record the columns of `X`; `y` is ignored."""
+        self.ga_ = parse_gestational_age(self.ga, ga_format=self.ga_format)
+        if not MEASURES["ga"].lowest <= self.ga_ <= MEASURES["ga"].highest:
+            raise ValueError(f"ga must be a gestational age in weeks, not {self.ga!r}.")
+        read_input(self, X, reset=True)
+        return self
+
+    def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
+        """Return a copy of `X` with NaN for whatever came after `ga`."""
+        check_is_fitted(self)
+        table = read_input(self, X, reset=False)
+        if not isinstance(table, Table):
+            hidden = np.ones(table.shape, dtype=bool)
+            paired = table.shape[1] // 2 * 2
+            hidden[:, :paired] = np.repeat(~(table[:, :paired:2] <= self.ga_), 2, axis=1)
+            return np.where(hidden, np.nan, table)
+        table = fitted_columns(table, self.feature_names_in_)
+        known = table.read(["ga"])["ga"] <= self.ga_ + 1e-9
+        known_at = dict(zip(table.visits("ga"), known.T, strict=True))
+        shown = np.ones(table.frame.shape, dtype=bool)
+        for position, column in enumerate(table.layout.columns):
+            if column.measure in UNKNOWN_BEFORE_BIRTH:
+                shown[:, position] = False
+            elif column.visit in known_at and (column.visit is not None or column.per_scan):
+                shown[:, position] = known_at[column.visit]
+            elif column.per_scan:
+                shown[:, position] = False
+        return table.frame.where(shown)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
