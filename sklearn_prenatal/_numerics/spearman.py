@@ -1,0 +1,64 @@
+"""Generalised Spearman correlation (Harrell, Regression Modeling Strategies, section 4.1).
+
+The rank of the outcome is regressed on a predictor's rank and squared rank, so that a U shape
+counts as much as a trend.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .gram import TASK_ROWS, stack_rows
+
+_RIDGE = 1e-9  # a two-valued column's squared rank repeats its rank
+
+
+def _centred_ranks(x: NDArray) -> NDArray:
+    """Mid-ranks on a scale from -1 to 1. A missing value gets the middle one."""
+    known = ~np.isnan(x)
+    _, position, counts = np.unique(x[known], return_inverse=True, return_counts=True)
+    ranks = np.zeros(len(x), dtype=np.float32)
+    ranks[known] = ((2 * np.cumsum(counts) - counts) / max(len(position), 1) - 1)[position]
+    return ranks
+
+
+def _rank_correlations(columns: Sequence[NDArray], y: NDArray) -> NDArray:
+    """Correlate the columns' ranks, then their squared ranks, then the rank of `y`."""
+    ranks = [_centred_ranks(column) for column in (*columns, y)]
+    size = 2 * len(columns) + 1
+    products, sums = np.zeros((size, size)), np.zeros(size)
+    for start in range(0, len(y), TASK_ROWS):
+        block = stack_rows(ranks, slice(start, start + TASK_ROWS)).astype(float)
+        block = np.vstack([block[:-1], block[:-1] ** 2, block[-1:]])
+        products += block @ block.T
+        sums += block.sum(axis=1)
+    covariance = (products - np.outer(sums, sums) / len(y)) / len(y)
+    variance = covariance.diagonal()
+    scale = np.sqrt(np.where(variance > 1e-12, variance, np.inf))
+    correlation = covariance / np.outer(scale, scale)
+    np.fill_diagonal(correlation, 1 + _RIDGE)
+    return correlation
+
+
+def spearman_rho2(columns: Sequence[NDArray], y: NDArray, adjusted: bool) -> NDArray:
+    """Return each column's squared generalised Spearman correlation with `y`.
+
+    With `adjusted` it is the partial one: the share that the column explains of what all the
+    other columns leave unexplained. That needs over twice as many rows as columns.
+    """
+    correlation = _rank_correlations(columns, y)
+    own = np.arange(len(columns))[:, None] + [0, len(columns)]
+    within = own[:, :, None], own[:, None, :]
+
+    def explained(matrix: NDArray, vector: NDArray) -> NDArray:
+        part = vector[own][:, :, None]
+        return (part * np.linalg.solve(matrix[within], part)).sum(axis=(1, 2))
+
+    with_y = correlation[-1, :-1]
+    if not adjusted:
+        return explained(correlation, with_y)
+    inverse = np.linalg.inv(correlation[:-1, :-1])
+    slopes = inverse @ with_y
+    gain = explained(inverse, slopes)
+    return gain / (gain + max(1 - with_y @ slopes, _RIDGE))
