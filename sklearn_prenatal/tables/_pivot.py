@@ -169,7 +169,7 @@ def _number_visits(
     n_visits = max_visits or max(int(counts.max()), 1)
     if n_visits > MAX_VISITS:
         raise ValueError(
-            f"Pregnancy {ids[counts.argmax()]} has {n_visits} scans, and the limit is {MAX_VISITS}. "
+            f"Pregnancy {ids[counts.argmax()]} has {n_visits} scans; the limit is {MAX_VISITS}. "
             "Check the id column, or pass max_visits."
         )
     first_kept = np.cumsum(counts) - np.minimum(counts, n_visits)
