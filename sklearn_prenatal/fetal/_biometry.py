@@ -1,0 +1,62 @@
+"""A scan's measurements, with those that follow from others filled in."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..tables import Table
+
+Route = tuple[tuple[str, ...], Callable[..., NDArray]]
+
+# HC as a multiple of BPD + OFD, and of BPD alone in a head of standard shape.
+_HEAD_FACTORS = {"outer-inner": (1.62, 3.67), "outer-outer": (np.pi / 2, 3.53)}
+
+
+def derivations(hc_from_bpd: bool, bpd_calipers: str) -> dict[str, list[Route]]:
+    """For each measure that can be derived, list the ways to do so, the best first."""
+    if bpd_calipers not in _HEAD_FACTORS:
+        raise ValueError(f"bpd_calipers must be in {list(_HEAD_FACTORS)}, not {bpd_calipers!r}.")
+    of_both, of_bpd = _HEAD_FACTORS[bpd_calipers]
+    routes: dict[str, list[Route]] = {
+        "ac": [
+            (("mad",), lambda mad: np.pi * mad),
+            (("apad", "tad"), lambda apad, tad: np.pi * (apad + tad) / 2),
+        ],
+        "mad": [
+            (("apad", "tad"), lambda apad, tad: (apad + tad) / 2),
+            (("ac",), lambda ac: ac / np.pi),
+        ],
+        "hc": [(("bpd", "ofd"), lambda bpd, ofd: of_both * (bpd + ofd))],
+    }
+    if hc_from_bpd:
+        routes["hc"].append((("bpd",), lambda bpd: of_bpd * bpd))
+    return routes
+
+
+def open_routes(table: Table, measure: str, routes: dict[str, list[Route]]) -> list[Route]:
+    """List the ways in which a table's columns give `measure`, the direct one first."""
+    ways: list[Route] = [((measure,), lambda value: value), *routes.get(measure, ())]
+    return [way for way in ways if all(map(table.has, way[0]))]
+
+
+def source_measures(
+    table: Table, measures: Iterable[str], routes: dict[str, list[Route]]
+) -> list[str]:
+    """List what must be read to obtain `measures`."""
+    ways = (way for measure in measures for way in open_routes(table, measure, routes))
+    return list(dict.fromkeys(source for sources, _ in ways for source in sources))
+
+
+def read_biometry(
+    table: Table, measures: Sequence[str], routes: dict[str, list[Route]], *, check: bool = True
+) -> dict[str, NDArray]:
+    """Read those of `measures` that the table gives, deriving each value that was not measured."""
+    measured = table.read(source_measures(table, measures, routes), check=check)
+    biometry: dict[str, NDArray] = {}
+    for measure in measures:
+        for sources, derive in open_routes(table, measure, routes):
+            values = derive(*(measured[source] for source in sources))
+            known = biometry.get(measure)
+            biometry[measure] = values if known is None else np.where(known > 0, known, values)
+    return biometry

@@ -1,0 +1,232 @@
+"""Estimated fetal weight from ultrasound biometry."""
+
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..exceptions import UnitError
+from ..tables import MEASURES, Table, column_name, fitted_columns, input_names, read_input
+from ._biometry import derivations, open_routes, read_biometry, source_measures
+from ._formulas import FORMULAS
+
+Choice = str | Callable[..., NDArray]
+
+_HADLOCK_BY_PREFERENCE = (
+    "hadlock_1985_hc_ac_fl",
+    "hadlock_1985_bpd_ac_fl",
+    "hadlock_1985_ac_fl",
+    "hadlock_1984_hc_ac",
+    "hadlock_1984_bpd_ac",
+    "hadlock_1984_ac",
+)
+_AUTO_ORDER = ("ac", "fl", "hc", "bpd")
+# A published formula's unit of each measure, in the vocabulary's.
+_PUBLISHED_UNIT = {name: m.units.get("cm", m.units.get("cm2", 1.0)) for name, m in MEASURES.items()}
+
+
+def _name(formula: Choice) -> str:
+    return formula if isinstance(formula, str) else getattr(formula, "__name__", "own").strip("<>")
+
+
+def _inputs(formula: Choice) -> tuple[str, ...]:
+    if callable(formula):
+        parameters = signature(formula).parameters.values()
+        return tuple(p.name for p in parameters if p.default is p.empty)
+    if not isinstance(formula, str) or formula not in FORMULAS:
+        close = get_close_matches(str(formula).lower(), FORMULAS, cutoff=0.45)
+        hint = f" Close names: {close}." if close else ""
+        raise ValueError(f"Unknown formula {formula!r}; efw_formulas() lists them.{hint}")
+    return FORMULAS[formula].inputs
+
+
+def _grams(formula: Choice, biometry: dict[str, NDArray]) -> NDArray:
+    if not callable(formula):
+        equation, inputs, *_ = FORMULAS[formula]
+        return equation(*(biometry[name] / _PUBLISHED_UNIT[name] for name in inputs))
+    with np.errstate(over="ignore"):
+        grams = np.array(formula(**{name: biometry[name].copy() for name in _inputs(formula)}))
+    limits = MEASURES["efw"]
+    if np.sum((grams < limits.lowest) | (grams > limits.highest)) > np.sum(~np.isnan(grams)) / 2:
+        raise UnitError(
+            f"Most results of formula {_name(formula)!r} are impossible. A callable is given "
+            "millimetres, and must return grams."
+        )
+    return grams.astype(float)
+
+
+class EFWTransformer(TransformerMixin, BaseEstimator):
+    """Add each scan's estimated fetal weight, in grams, as columns ``efw_<visit>``.
+
+    Where a scan lacks AC it is derived from MAD, or from APAD and TAD; MAD likewise from those
+    or from AC; and HC from BPD and OFD. A scan that still lacks an input gives NaN.
+
+    An array without names holds one scan per row and gives the weights alone. Its columns are
+    AC, FL and HC for ``"auto"``, as many as there are, or else the formula's inputs in order.
+
+    Parameters
+    ----------
+    formula : str, callable or list, default="auto"
+        A name from :func:`efw_formulas`. "auto" is Hadlock's formula on HC, AC and FL, or the
+        best of his others if HC or FL is missing from most training scans. A callable names its
+        arguments after measures, gets them as arrays (lengths in millimetres) and returns grams.
+        A list gives side-by-side columns ``efw_<formula>_<visit>``.
+    unit : {"mm", "cm"}, default="mm"
+        The unit of lengths whose column name states none.
+    hc_from_bpd : bool, default=False
+        Derive a missing HC from BPD alone, assuming a head of standard shape.
+    bpd_calipers : {"outer-inner", "outer-outer"}, default="outer-inner"
+        How BPD was measured. It matters only for a derived HC, which is 1.62 (BPD + OFD) or
+        3.67 BPD for "outer-inner", and pi/2 (BPD + OFD) or 3.53 BPD for "outer-outer".
+    columns : dict, optional
+        The user's own names, mapped to the vocabulary.
+    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+    on_invalid : {"warn", "raise"}, default="warn"
+        Whether impossible values become NaN with a warning, or an error.
+
+    Attributes
+    ----------
+    formula_ : str, callable or list
+        The formula in use.
+    efw_columns_ : list of str
+        The names of the columns that are added.
+    feature_names_in_ : ndarray of str
+        The columns seen at fit, if they had names.
+    n_features_in_ : int
+        Their number.
+
+    References
+    ----------
+    Hadlock et al. (1985). American Journal of Obstetrics and Gynecology 151:333.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_prenatal import EFWTransformer
+    >>> scan = pd.DataFrame({"ga": ["38+0"], "hc": [328.1], "ac": [331.6], "fl": [69.4]})
+    >>> EFWTransformer().fit_transform(scan).round(1)
+         ga     hc     ac    fl     efw
+    0  38+0  328.1  331.6  69.4  2990.7
+    """
+
+    def __init__(
+        self,
+        formula: Choice | Sequence[Choice] = "auto",
+        *,
+        unit: str = "mm",
+        hc_from_bpd: bool = False,
+        bpd_calipers: str = "outer-inner",
+        columns: Mapping[str, str] | None = None,
+        ga_format: str = "auto",
+        on_invalid: str = "warn",
+    ) -> None:
+        self.formula = formula
+        self.unit = unit
+        self.hc_from_bpd = hc_from_bpd
+        self.bpd_calipers = bpd_calipers
+        self.columns = columns
+        self.ga_format = ga_format
+        self.on_invalid = on_invalid
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Settle the formula and check that `X` has its inputs; `y` is ignored."""
+        is_auto = isinstance(self.formula, str) and self.formula == "auto"
+        is_single = isinstance(self.formula, str) or not np.iterable(self.formula)
+        formulas: list[Any] = [self.formula] if is_single else list(self.formula)  # type: ignore[arg-type]
+        self._array_order = _AUTO_ORDER if is_auto else self._measures(formulas)
+        table = read_input(
+            self, X, reset=True, min_features=1 if is_auto else len(self._array_order)
+        )
+        if not isinstance(table, Table):
+            table = self._name_columns(table)
+        if is_auto:
+            formulas = [self._best_hadlock(table)]
+        self._require_inputs(table, formulas)
+        self.formula_ = formulas[0] if is_single else formulas
+        stems = ["efw"] if is_single else [f"efw_{_name(formula)}" for formula in formulas]
+        if len(set(stems)) < max(len(stems), 1):
+            raise ValueError(f"A list needs formulas with distinct names, not {self.formula!r}.")
+        if taken := [stem for stem in stems if table.has(stem)]:
+            raise ValueError(
+                f"The table already has {taken[0]!r} columns. Drop or rename them to estimate "
+                "weights anew, or leave this step out to use them."
+            )
+        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
+        visits = table.visits(*source_measures(table, self._measures(formulas), routes))
+        self.efw_columns_ = [column_name(stem, visit) for stem in stems for visit in visits]
+        return self
+
+    def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
+        """Return the fitted columns of `X`, followed by the estimated weights."""
+        check_is_fitted(self)
+        table = read_input(self, X, reset=False)
+        if not isinstance(table, Table):
+            return self._weights(self._name_columns(table))
+        table = fitted_columns(table, self.feature_names_in_)
+        weights = pd.DataFrame(self._weights(table), table.frame.index, self.efw_columns_)
+        return pd.concat([table.frame, weights], axis=1)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """Return the names of the columns that `transform` gives."""
+        names = input_names(self, input_features)
+        kept = names if hasattr(self, "feature_names_in_") else []
+        return np.array([*kept, *self.efw_columns_], dtype=object)
+
+    @staticmethod
+    def _measures(formulas: list[Choice]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for formula in formulas for name in _inputs(formula)))
+
+    def _name_columns(self, X: NDArray) -> Table:
+        frame = pd.DataFrame(dict(zip(self._array_order, X.T, strict=False)))
+        return Table(frame, unit=self.unit, ga_format=self.ga_format, on_invalid=self.on_invalid)
+
+    def _best_hadlock(self, table: Table) -> str:
+        # An HC derived from BPD alone would add nothing to a formula that takes BPD.
+        routes = derivations(False, self.bpd_calipers)
+        if not open_routes(table, "ac", routes):
+            return _HADLOCK_BY_PREFERENCE[-1]
+        biometry = read_biometry(table, _AUTO_ORDER, routes, check=False)
+        counts = {measure: np.sum(values > 0) for measure, values in biometry.items()}
+        usual = {measure for measure, count in counts.items() if count >= counts["ac"] / 2}
+        return next(name for name in _HADLOCK_BY_PREFERENCE if usual.issuperset(_inputs(name)))
+
+    def _require_inputs(self, table: Table, formulas: list[Choice]) -> None:
+        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
+        for formula in formulas:
+            for measure in _inputs(formula):
+                if not open_routes(table, measure, routes):
+                    ways = [" and ".join(sources) for sources, _ in routes.get(measure, ())]
+                    ways += ["bpd with hc_from_bpd=True"] * (measure == "hc" and len(ways) == 1)
+                    raise ValueError(
+                        f"Formula {_name(formula)!r} needs {', or '.join([measure, *ways])}, but "
+                        f"the columns are {list(table.names[:12])}{'...' * (len(table.names) > 12)}"
+                        f". Name yours with columns={{'your name': {measure!r}}}."
+                    )
+
+    def _weights(self, table: Table) -> NDArray:
+        formulas = self.formula_ if isinstance(self.formula_, list) else [self.formula_]
+        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
+        biometry = read_biometry(table, self._measures(formulas), routes)
+        grams = np.hstack([_grams(formula, biometry) for formula in formulas])
+        absurd = (grams <= 0) | np.isinf(grams)
+        if absurd.any():
+            table.report(
+                f"{count} in {name!r} (the formula gives no positive weight at this size)"
+                for name, count in zip(self.efw_columns_, absurd.sum(axis=0), strict=True)
+                if count
+            )
+            grams[absurd] = np.nan
+        return grams
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
