@@ -1,0 +1,423 @@
+"""Birth weight as one more point on each fetus's growth curve."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
+from ..tables import MEASURES, Table, covariate_names, learn_covariates
+from ..tables import parse_gestational_age, read_input
+from ._curves import CURVES, Curve
+from ._mixed_model import Fit, fit_population, solve
+from ._posterior import Population, blocks, condition, rotate
+from ._predictive import Mixture, tabulate_deliveries
+from ._records import Records, read_births, read_records
+
+_TERM = 39.5  # where births are placed if their dates are unknown in training
+_ENOUGH_DATES = 50
+_REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
+
+
+class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
+    """Predict birth weight from serial estimates of fetal weight, with a mixed model.
+
+    The birth weight is one more point on the fetus's curve, at ``ga_delivery``. A prediction
+    conditions on that fetus's own scans, however few. Where its delivery date is unknown, the
+    prediction averages over the training deliveries from its last scan on.
+
+    A table needs ``ga`` and ``efw`` columns for each visit. An array without names is read as
+    pairs of an age and a weight, with the age at delivery last if the number of columns is odd.
+
+    Parameters
+    ----------
+    curve : {"spline", "logistic", "quadratic"}, default="spline"
+        "spline" models ln weight as a restricted cubic spline of age t plus each fetus's own
+        parabola. The others are Ye's curves in grams, ``A / (1 + exp(-(t - m) / k))`` and
+        ``a + b t + c t^2``, with all three parameters random.
+    covariates : list of str, default=()
+        Per-pregnancy columns: numeric or categorical, and possibly partly missing. They enter
+        `A` or `a`, or the spline's level, slope and birth shift.
+    birth_effect : bool, default=True
+        Give the birth weight its own percentage shift and residual variance. False, as in the
+        paper, lets the bias of the weight formula into the prediction.
+    variance_power : float, optional
+        The residual SD in grams is sigma times the fitted weight to this power, so 0 is constant
+        variance and 1 a constant percentage. It is estimated by default.
+    columns : dict, optional
+        The user's own names, mapped to the vocabulary.
+    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+    on_invalid : {"warn", "raise"}, default="warn"
+        Whether impossible values are treated as missing with a warning, or are an error.
+    max_iter : int, default=200
+        The most passes over the data.
+    tol : float, default=1e-4
+        The fit ends when a step promises to gain less log-likelihood than this.
+
+    Attributes
+    ----------
+    fixed_effects_ : dict
+        The population's curve, for average covariates. "birth" is the logarithm of the shift.
+    random_covariance_ : ndarray of shape (3, 3)
+        The covariance of the fetuses' own parameters.
+    sigma_, birth_sigma_ : float
+        The scale of the residuals of scans and of births.
+    variance_power_ : float
+        The power in use.
+    log_likelihood_ : float
+        Of the training scans and births, in grams for every curve, so they can be compared.
+    converged_ : bool
+        Whether `tol` was met.
+    is_singular_ : bool
+        Whether `random_covariance_` lacks full rank. That is usual, and harmless.
+    n_iter_ : int
+        The number of passes.
+    calibration_ : dict
+        The factors on the predicted "weight" and "sd" that :meth:`recalibrate` sets.
+    feature_names_in_ : ndarray of str
+        The columns seen at fit, if they had names.
+    n_features_in_ : int
+        Their number.
+
+    References
+    ----------
+    Ye et al. (2020). Ensemble learning to improve the prediction of fetal macrosomia and
+    large-for-gestational age.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal import EFWTransformer, MixedEffectsBirthWeight, pivot_scans
+    >>> from sklearn_prenatal.datasets import make_fetal_growth
+    >>> table = pivot_scans(make_fetal_growth(300, random_state=0), id="pregnancy_id")
+    >>> y = table.pop("birth_weight_g")
+    >>> X = EFWTransformer().fit_transform(table)
+    >>> model = MixedEffectsBirthWeight().fit(X, y)
+    >>> model.predict_interval(X[:5]).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self,
+        curve: str = "spline",
+        *,
+        covariates: Sequence[str] = (),
+        birth_effect: bool = True,
+        variance_power: float | None = None,
+        columns: Mapping[str, str] | None = None,
+        ga_format: str = "auto",
+        on_invalid: str = "warn",
+        max_iter: int = 200,
+        tol: float = 1e-4,
+    ) -> None:
+        self.curve = curve
+        self.covariates = covariates
+        self.birth_effect = birth_effect
+        self.variance_power = variance_power
+        self.columns = columns
+        self.ga_format = ga_format
+        self.on_invalid = on_invalid
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the population's curve to the scans in `X` and the birth weights `y`, in grams."""
+        self._check_parameters()
+        if y is None:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        table = read_input(self, X, reset=True, min_features=2)
+        is_named = isinstance(table, Table)
+        if len(self.covariates) and not is_named:
+            raise ValueError("covariates need a table with named columns.")
+        self._encoding = learn_covariates(table, self.covariates) if len(self.covariates) else []  # type: ignore[arg-type]
+        records = read_records(table, self._encoding)
+        births = read_births(table, y, records.delivery)
+        records = self._date_births(records, births, is_named)
+        usable, born = records.usable, ~np.isnan(births + records.delivery)
+
+        ages = np.append(records.ages[usable], records.delivery[born])
+        grams = np.append(records.grams[usable], births[born])
+        own_birth = bool((self.birth_effect or not self._uses_dates) and usable.any())
+        curve = CURVES[self.curve].for_data(ages, grams, own_birth)
+        power = 1.0 if self.variance_power is None else float(self.variance_power)
+        fit = fit_population(
+            curve,
+            records.points(curve.is_log, ages.mean(), births),
+            power=power - curve.is_log,
+            estimate_power=self.variance_power is None,
+            own_birth_noise=own_birth,
+            max_iter=self.max_iter,
+            tol=self.tol,
+        )
+        self._store(curve, fit, n_births=born.sum())
+        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
+        self._deliveries = tabulate_deliveries(records.delivery[born])
+        self._age_range = (float(ages.min()), float(ages.max()))
+        if not fit.converged:
+            message = (
+                f"The {self.curve} curve did not converge in {fit.n_iter} passes. Raise max_iter, "
+                "or try another curve: this one may not suit the data."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: ArrayLike, return_std: bool = False, *, population: bool = False) -> Any:
+        """Predict birth weights.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            One row per pregnancy.
+        return_std : bool, default=False
+            Also return the standard deviation of the predictive distribution.
+        population : bool, default=False
+            Ignore the estimated weights, and predict from covariates and dates alone.
+
+        Returns
+        -------
+        ndarray of shape (n,), or a pair of them
+            The mean of the predictive distribution, in grams, and its standard deviation.
+        """
+        records = self._read(X, population)
+        mean, sd = self._summarise(records, 2, lambda mixture, _: mixture.moments())
+        return (mean, sd) if return_std else mean
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
+        """Return central prediction intervals in grams, as an array of shape (n, 2)."""
+        check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        tails = (1 - level) / 2, (1 + level) / 2
+        return self._summarise(self._read(X), 2, lambda m, _: [*map(m.quantile, tails)]).T
+
+    def predict_cdf(self, X: ArrayLike, grams: ArrayLike | Callable) -> NDArray:
+        """Return each pregnancy's probability of a birth weight of at most `grams`.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            One row per pregnancy.
+        grams : float, array-like of shape (n,), or callable
+            For a threshold that depends on the day of birth, ``grams(ga_delivery, rows)`` is
+            given the positions of m rows and their possible deliveries, of shape (m, k), in
+            weeks. It returns thresholds of that shape; days with NaN are left out.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Probabilities.
+        """
+        records = self._read(X)
+        if not callable(grams) and np.shape(grams) not in ((), (1,), records.delivery.shape):
+            raise ValueError(f"grams must be one number, or one per row, not {np.shape(grams)}.")
+
+        def below(mixture: Mixture, rows: NDArray) -> NDArray:
+            if callable(grams):
+                ages = np.broadcast_to(mixture.ages, mixture.centres.shape).T
+                return mixture.cdf(np.broadcast_to(grams(ages, rows), ages.shape).T)
+            return mixture.cdf(fixed[rows])
+
+        fixed = np.broadcast_to(0 if callable(grams) else np.asarray(grams, float), records.delivery.shape)
+        if hasattr(self, "feature_names_in_") and np.any((fixed > 0) & (fixed < 20)):
+            raise ValueError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
+        return self._summarise(records, 1, below)[0]
+
+    def predict_curve(
+        self, X: ArrayLike, ga: ArrayLike, return_std: bool = False, *, population: bool = False
+    ) -> Any:
+        """Return each fetus's curve, on the scale of its scans: without the birth's shift or noise.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            One row per pregnancy.
+        ga : array-like of shape (k,)
+            Gestational ages, in weeks or as ``"38+5"``.
+        return_std : bool, default=False
+            Also return the curve's standard deviation.
+        population : bool, default=False
+            Ignore the estimated weights, and predict from covariates alone.
+
+        Returns
+        -------
+        ndarray of shape (n, k), or a pair of them
+            Weights in grams, and their standard deviations.
+        """
+        records = self._read(X, population)
+        ages = np.ravel(parse_gestational_age(ga, ga_format=self.ga_format))
+        if hasattr(self, "feature_names_in_"):
+            if not np.all((ages >= MEASURES["ga"].lowest) & (ages <= MEASURES["ga"].highest)):
+                raise ValueError(f"ga must hold gestational ages in weeks, not {ga!r}.")
+            self._warn_outside(ages, "ages", "the curve is extrapolated")
+        curve, moments = self._curve(), np.empty((2, len(ages), len(records.delivery)))
+        for rows in blocks(len(records.delivery), len(ages) + len(records.ages)):
+            centres, sds = self._normals(curve, records, rows, ages[:, None], is_birth=False)
+            moments[..., rows] = Mixture(ages, np.ones(1), centres[None], sds[None], curve.is_log).moments()
+        return (moments[0].T, moments[1].T) if return_std else moments[0].T
+
+    def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Return a copy whose predictions and intervals are rescaled to another hospital's births.
+
+        Twenty births are enough to be useful. The old level counts as two more, and the old width
+        of the intervals as ten, so that a handful does little harm.
+        """
+        table = read_input(self, X, reset=False)
+        records = self._read(X)
+        births = read_births(table, y, records.delivery)
+        known = births > 0
+        if not (n := known.sum()):
+            raise ValueError("Recalibration needs at least one birth weight.")
+        mean, sd = self._summarise(records, 2, lambda mixture, _: mixture.moments())[:, known]
+        ratio = (births[known].sum() / mean.sum()) ** (n / (n + 2))
+        surprise = np.sum(((births[known] / ratio - mean) / sd) ** 2)
+        widening = np.sqrt((surprise + 10) / (n + 9) * (1 + 1 / (n + 2)))
+        model = deepcopy(self)
+        model.calibration_["weight"] *= float(ratio)
+        model.calibration_["sd"] *= float(widening)
+        return model
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate the parameters, with standard errors and Wald intervals for the fixed effects."""
+        check_is_fitted(self)
+        check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        sds = np.sqrt(self.random_covariance_.diagonal())
+        estimates = pd.Series(
+            self.fixed_effects_
+            | {f"sd({n})": sd for n, sd in zip(CURVES[self.curve].parameters, sds, strict=True)}
+            | {"sigma": self.sigma_, "birth_sigma": self.birth_sigma_}
+            | {"variance_power": self.variance_power_}
+        )
+        variances = solve(self._information, np.eye(len(self._information))).diagonal()
+        errors = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_)).reindex(estimates.index)
+        reach = ndtri((1 + level) / 2) * errors
+        return pd.DataFrame(
+            {"estimate": estimates, "se": errors, "lower": estimates - reach, "upper": estimates + reach}
+        )
+
+    def _check_parameters(self) -> None:
+        if self.curve not in list(CURVES):
+            raise ValueError(f"curve must be one of {list(CURVES)}, not {self.curve!r}.")
+        check_scalar(self.birth_effect, "birth_effect", (bool, np.bool_))
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.tol, "tol", Real, min_val=0)
+        if self.variance_power is not None:
+            check_scalar(self.variance_power, "variance_power", Real, min_val=-1, max_val=3)
+
+    def _date_births(self, records: Records, births: NDArray, is_named: bool) -> Records:
+        """Decide whether to learn from delivery dates, and tell of the births that go unused."""
+        weighed = ~np.isnan(births)
+        n_weighed, n_dated = weighed.sum(), np.sum(weighed & ~np.isnan(records.delivery))
+        if n_weighed < 2:
+            raise ValueError(f"Two birth weights are needed, but y has {n_weighed} sample(s).")
+        self._uses_dates = bool(n_dated >= min(_ENOUGH_DATES, n_weighed / 2))
+        if unused := len(births) - (n_dated if self._uses_dates else n_weighed):
+            message = f"{unused} pregnancies lack a birth weight or its date; only their scans are used."
+            warnings.warn(message, MissingDataWarning, stacklevel=3)
+        if self._uses_dates:
+            return records
+        if n_dated:
+            message = f"Only {n_dated} of {n_weighed} births have a date, so no date is used."
+            warnings.warn(message, FallbackWarning, stacklevel=3)
+        age = _TERM if is_named else np.nanmax(records.ages, initial=0)
+        return records._replace(delivery=np.full(len(births), age))
+
+    def _store(self, curve: Curve, fit: Fit, n_births: int) -> None:
+        population = fit.population
+        self._curve_state, self._population = vars(curve), population._asdict()
+        self._information = fit.information
+        names = curve.names(covariate_names(self._encoding))
+        self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
+        self.random_covariance_ = population.spread @ population.spread.T
+        sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
+        self.sigma_, self.birth_sigma_ = sigmas.tolist()
+        self.variance_power_ = float(population.power + curve.is_log)
+        self.converged_, self.is_singular_, self.n_iter_ = fit.converged, fit.is_singular, fit.n_iter
+        # Allow for the error of the estimates, as a regression on this many terms would.
+        terms = 3 + len(covariate_names(self._encoding))
+        widening = np.sqrt((n_births + terms) / max(n_births - terms, 1))
+        self.calibration_ = {"weight": 1.0, "sd": float(widening)}
+
+    def _curve(self) -> Curve:
+        return CURVES[self.curve](**self._curve_state)
+
+    def _warn_outside(self, ages: NDArray, what: str, consequence: str) -> NDArray:
+        first, last = self._age_range
+        outside = (ages < first - _REACH) | (ages > last + _REACH)
+        if outside.any():
+            message = (
+                f"{outside.sum()} {what} lie over a week outside the training ages of {first:.1f} "
+                f"to {last:.1f} weeks, so {consequence}."
+            )
+            warnings.warn(message, ExtrapolationWarning, stacklevel=4)
+        return outside
+
+    def _read(self, X: ArrayLike, population: bool = False) -> Records:
+        check_is_fitted(self)
+        table = read_input(self, X, reset=False)
+        records = read_records(table, self._encoding)
+        if not self._uses_dates:
+            records = records._replace(delivery=np.full(len(table), self._deliveries[0][0]))
+        if population:
+            return records._replace(grams=np.full_like(records.grams, np.nan))
+        if isinstance(table, Table):
+            weighed = np.where(records.usable, records.ages, np.nan)
+            records.grams[self._warn_outside(weighed, "scans", "they are not used")] = np.nan
+            self._warn_outside(records.delivery, "deliveries", "the curve is extrapolated")
+        if n_blank := np.sum(~records.usable.any(axis=0)):
+            message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
+            warnings.warn(message, MissingDataWarning, stacklevel=3)
+        return records
+
+    def _normals(
+        self, curve: Curve, records: Records, rows: slice | NDArray, ages: NDArray, is_birth: bool
+    ) -> tuple[NDArray, NDArray]:
+        """Return the means and SDs, on the curve's scale, of some fetuses' weights at `ages`."""
+        population = Population(**self._population)
+        records = Records(*(values[..., rows] for values in records))
+        points = records.points(curve.is_log, self._age_range[1])
+        own, shrinkage = condition(curve, population, points)
+        centres, slopes, log_size = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
+        errors = np.einsum("abn,bkn->akn", shrinkage, rotate(population.spread.T, slopes))
+        variances = np.einsum("akn,akn->kn", errors, errors)
+        if not is_birth:
+            return centres, np.sqrt(variances)
+        sds = np.sqrt(variances + np.exp(population.log_noise(log_size, np.ones(1)))) * self.calibration_["sd"]
+        factor = self.calibration_["weight"]
+        return (centres + np.log(factor), sds) if curve.is_log else (centres * factor, sds * factor)
+
+    def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, Mixture]]:
+        curve, (days, counts) = self._curve(), self._deliveries
+        last_scan = np.fmax.reduce(records.ages, initial=-np.inf)
+        overdue = np.isnan(records.delivery) & (last_scan >= days[-1])
+        delivery = np.where(overdue, last_scan, records.delivery)
+        dated, undated = np.flatnonzero(~np.isnan(delivery)), np.flatnonzero(np.isnan(delivery))
+        for block in blocks(len(dated), len(records.ages)):
+            rows = dated[block]
+            ages = delivery[None, rows]
+            normals = self._normals(curve, records, rows, ages, is_birth=True)
+            yield rows, Mixture(ages, np.ones((1, 1)), *normals, curve.is_log)
+        for block in blocks(len(undated), len(records.ages) + len(days) // 4):
+            rows, ages = undated[block], days[:, None]
+            shares = counts[:, None] * (ages > last_scan[rows] - 0.5 / 7)
+            normals = self._normals(curve, records, rows, ages, is_birth=True)
+            yield rows, Mixture(ages, shares / shares.sum(axis=0), *normals, curve.is_log)
+
+    def _summarise(self, records: Records, width: int, summary: Callable) -> NDArray:
+        result = np.empty((width, len(records.delivery)))
+        for rows, mixture in self._mixtures(records):
+            result[:, rows] = summary(mixture, rows)
+        return result
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.regressor_tags.poor_score = True  # arbitrary columns are no ages and weights
+        return tags

@@ -1,0 +1,239 @@
+"""The growth curves. Arrays put pregnancies last, so that NumPy's inner loops are the long ones.
+
+A curve has fixed effects, shared by all, and three parameters that are each fetus's own.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._numerics.splines import quantile_knots, restricted_cubic_basis
+
+
+class Points(NamedTuple):
+    """Weights on the curves of n pregnancies, padded to the same number of points."""
+
+    ages: NDArray  # (points, n), finite also where nothing was observed
+    weights: NDArray  # (points, n), on the curve's scale, and 0 where nothing was observed
+    observed: NDArray  # (points, n)
+    is_birth: NDArray  # (points, 1), as 0 or 1
+    covariates: NDArray  # (terms, n)
+
+    def take(self, rows: slice | NDArray) -> "Points":
+        ages, weights, observed, is_birth, covariates = self
+        return Points(
+            ages[:, rows], weights[:, rows], observed[:, rows], is_birth, covariates[:, rows]
+        )
+
+
+class Tangent(NamedTuple):
+    """A curve's values, their derivatives in a fetus's parameters, and what sets their noise."""
+
+    values: NDArray  # (points, n)
+    slopes: NDArray  # (3, points, n)
+    log_size: NDArray  # (points, n)
+
+
+class Curve(ABC):
+    """A family of curves. Its constructor's arguments are its whole state."""
+
+    birth_shift: bool
+    is_log = False
+    ceiling = np.inf  # on the first fixed effect
+    is_linear = False  # if so, one step finds a fetus's parameters
+
+    @abstractmethod
+    def names(self, covariates: list[str]) -> list[str]:
+        """Name the fixed effects."""
+
+    @abstractmethod
+    def start(self, points: Points) -> NDArray:
+        """Guess the fixed effects."""
+
+    @abstractmethod
+    def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
+        """Return the parameters, of shape (3, n), that fetuses with these covariates average."""
+
+    @abstractmethod
+    def tangent(
+        self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
+    ) -> Tangent:
+        """Evaluate the curves with parameters `own` at `ages`, of shape (points, n or 1)."""
+
+    @abstractmethod
+    def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
+        """Return the derivatives in the fixed effects, of shape (effects, points, n)."""
+
+
+def _least_squares(design: NDArray, target: NDArray) -> NDArray:
+    gram = design @ design.T
+    scale = 1 / np.sqrt(np.diag(gram) + 1e-300)
+    inverse = np.linalg.pinv(gram * scale * scale[:, None], 1e-11, hermitian=True)
+    return scale * (inverse @ (scale * (design @ target)))
+
+
+class _YeCurve(Curve):
+    """A curve in grams, all of whose parameters are random. Covariates enter the first."""
+
+    parameters: tuple[str, str, str]
+
+    def __init__(self, birth_shift: bool, smallest: float, heavy: float) -> None:
+        self.heavy = heavy
+        self.birth_shift = birth_shift
+        self.smallest = smallest  # a fitted weight near zero must not get all the influence
+
+    @classmethod
+    def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
+        """Set the curve up for these observations."""
+        sizes = abs(grams)
+        return cls(birth_shift, float(max(sizes.min() / 2, sizes.mean() / 1000) or 1), float(np.quantile(sizes, 0.95)))
+
+    @abstractmethod
+    def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
+        """Return values and slopes."""
+
+    @abstractmethod
+    def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
+        """Return rough parameters for all fetuses together."""
+
+    def names(self, covariates: list[str]) -> list[str]:
+        return [*self.parameters, *covariates, *["birth"] * self.birth_shift]
+
+    def start(self, points: Points) -> NDArray:
+        guess = self._guess(points.ages[points.observed], points.weights[points.observed])
+        return np.append(guess, np.zeros(len(points.covariates) + self.birth_shift))
+
+    def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
+        own = np.repeat(fixed[:3, None], covariates.shape[1], axis=1)
+        own[0] += fixed[3 : 3 + len(covariates)] @ covariates
+        return own
+
+    def tangent(
+        self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
+    ) -> Tangent:
+        values, slopes = self._shape(own, ages)
+        if self.birth_shift:  # a formula's bias is a percentage
+            factor = np.exp(fixed[-1] * is_birth)
+            values, slopes = values * factor, slopes * factor
+        return Tangent(values, slopes, np.log(np.maximum(abs(values), self.smallest)))
+
+    def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
+        parts = [tangent.slopes, points.covariates[:, None] * tangent.slopes[0]]
+        return np.concatenate(parts + [(points.is_birth * tangent.values)[None]] * self.birth_shift)
+
+
+class Quadratic(_YeCurve):
+    """a + b t + c t^2."""
+
+    parameters = ("a", "b", "c")
+
+    def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
+        return own[0] + ages * (own[1] + ages * own[2]), _powers(ages)
+
+    def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
+        influence = 1 / np.maximum(abs(grams), self.smallest)
+        return _least_squares(_powers(ages) * influence, grams * influence)
+
+
+class Logistic(_YeCurve):
+    """A / (1 + exp(-(t - m) / k))."""
+
+    parameters = ("A", "m", "k")
+
+    @property
+    def ceiling(self):
+        return CAP * self.heavy
+
+    def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
+        limit, middle, pace = own
+        position = (ages - middle) / pace
+        share = 1 / (1 + np.exp(np.minimum(-position, 200)))
+        values = limit * share
+        rate = values * (share - 1) / pace
+        return values, np.array([share, rate, rate * position])
+
+    def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
+        every = len(ages) // 300 + 1
+        ages, grams = ages[::every], np.maximum(grams[::every], self.smallest)
+        limits = np.sort(grams)[-len(grams) // 10] * np.array([1.1, 1.3, 1.6, 2, 2.5])[:, None]
+        rest = np.maximum(1 - grams / limits, 0.1)  # given the limit, the logit is a straight line
+        logits, influence = np.log(grams / limits / rest), rest**2 / (rest**2).sum(1, keepdims=True)
+        centres = influence @ ages
+        offsets = ages - centres[:, None]
+        rates = (influence * offsets * logits).sum(1) / ((influence * offsets**2).sum(1) + 1e-9)
+        paces = 1 / np.maximum(rates, 1e-3)
+        guesses = np.array([limits[:, 0], centres - paces * (influence * logits).sum(1), paces])
+        misfit = np.log(self._shape(guesses, ages[:, None])[0] / grams[:, None]) ** 2
+        return guesses[:, misfit.sum(axis=0).argmin()]
+
+
+class Spline(Curve):
+    """A restricted cubic spline for the population, and a parabola around it for each fetus.
+
+    A covariate moves the curve's level and slope, and the birth weight beyond that, since scans
+    see only part of its effect.
+    """
+
+    parameters = ("level", "slope", "curvature")
+    is_linear = True
+
+    def __init__(self, birth_shift: bool, knots: NDArray, centre: float, is_log: bool) -> None:
+        self.birth_shift = birth_shift
+        self.knots = knots
+        self.centre = centre
+        self.is_log = is_log
+
+    @classmethod
+    def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
+        """Set the curve up for these observations."""
+        knots = quantile_knots(ages, int(np.clip(np.log2(len(ages)) - 2, 3, 6)))
+        return cls(birth_shift, knots, float(ages.mean()), bool(grams.min() > 0))
+
+    def names(self, covariates: list[str]) -> list[str]:
+        parts = ["level", "slope", *["birth"] * self.birth_shift]
+        bends = [f"bend_{number}" for number in range(1, len(self.knots) - 1)]
+        return [*parts, *bends, *(f"{name}:{part}" for name in covariates for part in parts)]
+
+    def start(self, points: Points) -> NDArray:
+        sample = points.take(slice(None, None, points.ages.shape[1] // 5000 + 1))
+        design = self._design(sample)
+        return _least_squares(design[:, sample.observed], sample.weights[sample.observed])
+
+    def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
+        return np.zeros((3, covariates.shape[1]))
+
+    def tangent(
+        self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
+    ) -> Tangent:
+        slopes = _powers(ages - self.centre)
+        parts, bends = 2 + self.birth_shift, self._bends(ages)
+        curved, effects = np.split(fixed[parts:], [bends.shape[-1]])
+        moves = effects.reshape(-1, parts).T @ covariates
+        size = fixed[0] + fixed[1] * slopes[1] + bends @ curved
+        values = size + moves[0] + own[0] + slopes[1] * (moves[1] + own[1]) + slopes[2] * own[2]
+        if self.birth_shift:
+            values += is_birth * (fixed[2] + moves[2])
+            size += is_birth * fixed[2]
+        return Tangent(values, slopes, size * self.is_log)
+
+    def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
+        return self._design(points)
+
+    def _bends(self, ages: NDArray) -> NDArray:
+        return restricted_cubic_basis(ages, self.knots)[..., 1:]
+
+    def _design(self, points: Points) -> NDArray:
+        parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]
+        parts[2:] = points.is_birth
+        moves = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
+        return np.concatenate([parts, np.moveaxis(self._bends(points.ages), -1, 0), moves])
+
+
+def _powers(ages: NDArray) -> NDArray:
+    return np.array([np.ones_like(ages), ages, ages * ages])
+
+
+CURVES: dict[str, Any] = {"spline": Spline, "logistic": Logistic, "quadratic": Quadratic}
+CAP=2.5

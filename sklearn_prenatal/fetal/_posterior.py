@@ -1,0 +1,110 @@
+"""What a fetus's own points say about its curve, given the population's parameters."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._curves import Curve, Points, Tangent
+
+BLOCK_POINTS = 12_000  # work on this many points at once stays in the processor's cache
+_MAX_STEPS = 30
+
+
+class Population(NamedTuple):
+    """A mixed model's parameters."""
+
+    fixed: NDArray
+    spread: NDArray  # times its transpose, the covariance of the fetuses' own parameters
+    noise: NDArray  # residual variance at `log_sizes`: for all points, or for scans and births
+    log_sizes: NDArray
+    power: float  # of size, to which the residual SD on the curve's scale is proportional
+
+    def kind(self, is_birth: NDArray) -> NDArray:
+        """Return each point's position in `noise`."""
+        return np.asarray(is_birth, dtype=np.intp) * (len(self.noise) - 1)
+
+    def log_noise(self, log_size: NDArray, is_birth: NDArray) -> NDArray:
+        """Return the logarithm of the residual variance."""
+        at_unit_size = np.log(self.noise) - 2 * self.power * self.log_sizes
+        return at_unit_size[self.kind(is_birth)] + 2 * self.power * log_size
+
+
+class Update(NamedTuple):
+    """One Gaussian update of n fetuses, with every point scaled to unit residual variance.
+
+    The inverse of a fetus's marginal covariance is then I - projector' projector.
+    """
+
+    tangent: Tangent
+    scale: NDArray  # (points, n), 0 where nothing was observed
+    residuals: NDArray  # (points, n), from the population's curve
+    projector: NDArray  # (3, points, n)
+    shrinkage: NDArray  # (3, 3, n); the posterior covariance is spread S' S spread'
+    scores: NDArray  # (3, n), the projected residuals
+    own: NDArray  # (3, n), the posterior mean
+
+
+def blocks(n_rows: int, n_points: int) -> list[slice]:
+    """Divide the pregnancies into blocks of a bounded number of points."""
+    size = BLOCK_POINTS // n_points + 1
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _inverse_cholesky(gram: NDArray) -> NDArray:
+    """Invert the Cholesky factors of I + gram, (3, 3, n), faster than LAPACK does one by one."""
+    first = 1 / np.sqrt(1 + gram[0, 0])
+    l10, l20 = gram[1, 0] * first, gram[2, 0] * first
+    second = 1 / np.sqrt(1 + abs(gram[1, 1] - l10 * l10))
+    l21 = (gram[2, 1] - l20 * l10) * second
+    third = 1 / np.sqrt(1 + abs(gram[2, 2] - l20 * l20 - l21 * l21))
+    inverse = np.zeros_like(gram)
+    inverse[0, 0], inverse[1, 1], inverse[2, 2] = first, second, third
+    inverse[1, 0] = -l10 * first * second
+    inverse[2, 1] = -l21 * second * third
+    inverse[2, 0] = -(l20 * first + l21 * inverse[1, 0]) * third
+    return inverse
+
+
+def rotate(matrix: NDArray, slopes: NDArray) -> NDArray:
+    """Multiply an array's first axis by a matrix."""
+    return (matrix @ slopes.reshape(len(slopes), -1)).reshape(slopes.shape)
+
+
+def update(curve: Curve, population: Population, points: Points, own: NDArray) -> Update:
+    """Condition on the points, with each curve linearised at the parameters `own`."""
+    fixed, spread = population.fixed, population.spread
+    tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
+    typical = curve.typical(fixed, points.covariates)
+    log_noise = population.log_noise(tangent.log_size, points.is_birth)
+    scale = points.observed * np.exp(-0.5 * log_noise)
+    departure = np.einsum("apn,an->pn", tangent.slopes, own - typical)
+    residuals = scale * (points.weights - tangent.values + departure)
+    loadings = rotate(spread.T, tangent.slopes) * scale
+    shrinkage = _inverse_cholesky(np.einsum("apn,bpn->abn", loadings, loadings))
+    projector = np.einsum("abn,bpn->apn", shrinkage, loadings)
+    scores = np.einsum("apn,pn->an", projector, residuals)
+    own = typical + spread @ np.einsum("abn,an->bn", shrinkage, scores)
+    return Update(tangent, scale, residuals, projector, shrinkage, scores, own)
+
+
+def condition(curve: Curve, population: Population, points: Points) -> tuple[NDArray, NDArray]:
+    """Return each fetus's parameters, (3, n), and their `shrinkage`.
+
+    Each fetus stops by its own progress, so that no row depends on another.
+    """
+    own = curve.typical(population.fixed, points.covariates)
+    step = update(curve, population, points, own)
+    shrinkage, rows = step.shrinkage, np.arange(own.shape[1])
+    if curve.is_linear:
+        return step.own, shrinkage
+    for count in range(_MAX_STEPS):
+        change = step.own - own[:, rows]
+        moved = abs(np.einsum("apn,an->pn", step.tangent.slopes, change) * step.scale).max(axis=0)
+        own[:, rows] += change * (1 if count < 6 else 0.5)  # half steps end an oscillation
+        shrinkage[..., rows] = step.shrinkage
+        rows = rows[moved > 0.01]
+        if not len(rows):
+            break
+        step = update(curve, population, points.take(rows), own[:, rows])
+    return own, shrinkage

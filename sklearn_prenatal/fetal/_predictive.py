@@ -1,0 +1,64 @@
+"""A birth weight's predictive distribution: a mixture over the possible days of delivery."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+_MAX_DAYS = 210
+_MAX_STEPS = 60
+
+
+def tabulate_deliveries(weeks: NDArray) -> tuple[NDArray, NDArray]:
+    """Return the days on which births took place, in weeks, and the number on each."""
+    days = np.rint((weeks - weeks.min()) / max(1 / 7, np.ptp(weeks) / _MAX_DAYS)).astype(np.intp)
+    counts = np.bincount(days)
+    return np.bincount(days, weeks)[counts > 0] / counts[counts > 0], counts[counts > 0]
+
+
+class Mixture(NamedTuple):
+    """Normal or log-normal components, as arrays that broadcast to (days, pregnancies)."""
+
+    ages: NDArray
+    shares: NDArray
+    centres: NDArray
+    sds: NDArray
+    is_log: bool
+
+    def moments(self) -> tuple[NDArray, NDArray]:
+        """Return the mean and the standard deviation."""
+        means, variances = self.centres, self.sds**2
+        if self.is_log:
+            means = np.exp(means + variances / 2)
+            variances = means**2 * np.expm1(variances)
+        mean = np.sum(self.shares * means, axis=0)
+        return mean, np.sqrt(np.sum(self.shares * (variances + (means - mean) ** 2), axis=0))
+
+    def cdf(self, grams: NDArray) -> NDArray:
+        """Return the probability of at most `grams`; days whose threshold is NaN are left out."""
+        if self.is_log:
+            grams = np.log(np.maximum(grams, 1e-300))
+        below = ndtr((grams - self.centres) / self.sds)
+        shares = self.shares * ~np.isnan(below)
+        with np.errstate(invalid="ignore"):
+            return np.minimum(np.nansum(shares * below, axis=0) / shares.sum(axis=0), 1)
+
+    def quantile(self, level: float) -> NDArray:
+        """Invert the distribution function, by Newton's method within a shrinking bracket."""
+        each = self.centres + ndtri(level) * self.sds
+        low, high = each.min(axis=0), each.max(axis=0)
+        value = np.sum(self.shares * each, axis=0)
+        unsettled = high > low
+        for _ in range(_MAX_STEPS):
+            if not unsettled.any():
+                break
+            z = (value - self.centres) / self.sds
+            excess = np.sum(self.shares * ndtr(z), axis=0) - level
+            density = np.sum(self.shares / self.sds * np.exp(-z * z / 2), axis=0)
+            low, high = np.where(excess < 0, value, low), np.where(excess > 0, value, high)
+            newton = value - excess * np.sqrt(2 * np.pi) / (density + 1e-200)
+            better = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
+            value = np.where(unsettled, better, value)
+            unsettled &= abs(excess) > 1e-5 * min(level, 1 - level)
+        return np.exp(value) if self.is_log else value
