@@ -16,8 +16,14 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from ..tables import MEASURES, Table, covariate_names, learn_covariates
-from ..tables import parse_gestational_age, read_input
+from ..tables import (
+    MEASURES,
+    Table,
+    covariate_names,
+    learn_covariates,
+    parse_gestational_age,
+    read_input,
+)
 from ._curves import CURVES, Curve
 from ._mixed_model import Fit, fit_population, solve
 from ._posterior import Population, blocks, condition, rotate
@@ -60,7 +66,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values are treated as missing with a warning, or are an error.
-    max_iter : int, default=200
+    max_iter : int, default=500
         The most passes over the data.
     tol : float, default=1e-4
         The fit ends when a step promises to gain less log-likelihood than this.
@@ -117,7 +123,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         columns: Mapping[str, str] | None = None,
         ga_format: str = "auto",
         on_invalid: str = "warn",
-        max_iter: int = 200,
+        max_iter: int = 500,
         tol: float = 1e-4,
     ) -> None:
         self.curve = curve
@@ -225,7 +231,9 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
                 return mixture.cdf(np.broadcast_to(grams(ages, rows), ages.shape).T)
             return mixture.cdf(fixed[rows])
 
-        fixed = np.broadcast_to(0 if callable(grams) else np.asarray(grams, float), records.delivery.shape)
+        fixed = np.broadcast_to(
+            0 if callable(grams) else np.asarray(grams, float), records.delivery.shape
+        )
         if hasattr(self, "feature_names_in_") and np.any((fixed > 0) & (fixed < 20)):
             raise ValueError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
         return self._summarise(records, 1, below)[0]
@@ -260,7 +268,9 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         curve, moments = self._curve(), np.empty((2, len(ages), len(records.delivery)))
         for rows in blocks(len(records.delivery), len(ages) + len(records.ages)):
             centres, sds = self._normals(curve, records, rows, ages[:, None], is_birth=False)
-            moments[..., rows] = Mixture(ages, np.ones(1), centres[None], sds[None], curve.is_log).moments()
+            moments[..., rows] = Mixture(
+                ages, np.ones(1), centres[None], sds[None], curve.is_log
+            ).moments()
         return (moments[0].T, moments[1].T) if return_std else moments[0].T
 
     def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -296,10 +306,17 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             | {"variance_power": self.variance_power_}
         )
         variances = solve(self._information, np.eye(len(self._information))).diagonal()
-        errors = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_)).reindex(estimates.index)
+        errors = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_)).reindex(
+            estimates.index
+        )
         reach = ndtri((1 + level) / 2) * errors
         return pd.DataFrame(
-            {"estimate": estimates, "se": errors, "lower": estimates - reach, "upper": estimates + reach}
+            {
+                "estimate": estimates,
+                "se": errors,
+                "lower": estimates - reach,
+                "upper": estimates + reach,
+            }
         )
 
     def _check_parameters(self) -> None:
@@ -319,7 +336,9 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             raise ValueError(f"Two birth weights are needed, but y has {n_weighed} sample(s).")
         self._uses_dates = bool(n_dated >= min(_ENOUGH_DATES, n_weighed / 2))
         if unused := len(births) - (n_dated if self._uses_dates else n_weighed):
-            message = f"{unused} pregnancies lack a birth weight or its date; only their scans are used."
+            message = (
+                f"{unused} pregnancies lack a birth weight or its date; only their scans are used."
+            )
             warnings.warn(message, MissingDataWarning, stacklevel=3)
         if self._uses_dates:
             return records
@@ -339,7 +358,11 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
         self.sigma_, self.birth_sigma_ = sigmas.tolist()
         self.variance_power_ = float(population.power + curve.is_log)
-        self.converged_, self.is_singular_, self.n_iter_ = fit.converged, fit.is_singular, fit.n_iter
+        self.converged_, self.is_singular_, self.n_iter_ = (
+            fit.converged,
+            fit.is_singular,
+            fit.n_iter,
+        )
         # Allow for the error of the estimates, as a regression on this many terms would.
         terms = 3 + len(covariate_names(self._encoding))
         widening = np.sqrt((n_births + terms) / max(n_births - terms, 1))
@@ -384,12 +407,17 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         records = Records(*(values[..., rows] for values in records))
         points = records.points(curve.is_log, self._age_range[1])
         own, shrinkage = condition(curve, population, points)
-        centres, slopes, log_size = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
+        centres, slopes, log_size = curve.tangent(
+            population.fixed, own, ages, is_birth, points.covariates
+        )
         errors = np.einsum("abn,bkn->akn", shrinkage, rotate(population.spread.T, slopes))
         variances = np.einsum("akn,akn->kn", errors, errors)
         if not is_birth:
             return centres, np.sqrt(variances)
-        sds = np.sqrt(variances + np.exp(population.log_noise(log_size, np.ones(1)))) * self.calibration_["sd"]
+        sds = (
+            np.sqrt(variances + np.exp(population.log_noise(log_size, np.ones(1))))
+            * self.calibration_["sd"]
+        )
         factor = self.calibration_["weight"]
         return (centres + np.log(factor), sds) if curve.is_log else (centres * factor, sds * factor)
 

@@ -41,8 +41,24 @@ class Curve(ABC):
 
     birth_shift: bool
     is_log = False
-    ceiling = np.inf  # on the first fixed effect
     is_linear = False  # if so, one step finds a fetus's parameters
+    largest_variation: NDArray | None = None  # SD over mean, of each of the fetuses' parameters
+
+    def ceiling(self) -> float:
+        """Return the most that the first fixed effect may be."""
+        return np.inf
+
+    @abstractmethod
+    def log_shift_at(self) -> int | None:
+        """Return which fixed effect is the logarithm of the birth's shift, if any."""
+
+    def stride(self, fixed: NDArray, step: NDArray) -> float:
+        """Measure a step in the fixed effects against the longest that is safe."""
+        return 0.0
+
+    def confine(self, fixed: NDArray, own: NDArray) -> NDArray:
+        """Keep the fetuses' parameters where the curve has a meaning."""
+        return own
 
     @abstractmethod
     def names(self, covariates: list[str]) -> list[str]:
@@ -80,15 +96,16 @@ class _YeCurve(Curve):
     parameters: tuple[str, str, str]
 
     def __init__(self, birth_shift: bool, smallest: float, heavy: float) -> None:
-        self.heavy = heavy
         self.birth_shift = birth_shift
         self.smallest = smallest  # a fitted weight near zero must not get all the influence
+        self.heavy = heavy
 
     @classmethod
     def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
         """Set the curve up for these observations."""
         sizes = abs(grams)
-        return cls(birth_shift, float(max(sizes.min() / 2, sizes.mean() / 1000) or 1), float(np.quantile(sizes, 0.95)))
+        smallest = float(max(sizes.min() / 2, sizes.mean() / 1000) or 1)
+        return cls(birth_shift, smallest, max(float(np.quantile(sizes, 0.95)), smallest))
 
     @abstractmethod
     def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
@@ -98,8 +115,15 @@ class _YeCurve(Curve):
     def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
         """Return rough parameters for all fetuses together."""
 
+    def log_shift_at(self) -> int | None:
+        return -1 if self.birth_shift else None
+
+    def stride(self, fixed: NDArray, step: NDArray) -> float:
+        return self.birth_shift * abs(step[-1]) / 0.2
+
     def names(self, covariates: list[str]) -> list[str]:
-        return [*self.parameters, *covariates, *["birth"] * self.birth_shift]
+        moves = [f"{name}:{self.parameters[0]}" for name in covariates]
+        return [*self.parameters, *moves, *["birth"] * self.birth_shift]
 
     def start(self, points: Points) -> NDArray:
         guess = self._guess(points.ages[points.observed], points.weights[points.observed])
@@ -141,10 +165,20 @@ class Logistic(_YeCurve):
     """A / (1 + exp(-(t - m) / k))."""
 
     parameters = ("A", "m", "k")
+    # A curve that never bends has its best fit at an infinite A, and then no two parameters can be
+    # told apart. The spread is limited so that every fetus's A and k are positive.
+    largest_variation = np.array([0.25, np.inf, 0.25])
 
-    @property
-    def ceiling(self):
-        return CAP * self.heavy
+    def ceiling(self) -> float:
+        return 2 * self.heavy
+
+    def stride(self, fixed: NDArray, step: NDArray) -> float:
+        return max(super().stride(fixed, step), *abs(step[:3] / fixed[[0, 2, 2]]) / [0.3, 1, 0.3])
+
+    def confine(self, fixed: NDArray, own: NDArray) -> NDArray:
+        limit, middle, pace = fixed[:3]
+        lowest = np.array([[limit / 10], [middle - 10 * pace], [pace / 4]])
+        return np.clip(own, lowest, [[limit * 10], [middle + 10 * pace], [pace * 4]])
 
     def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
         limit, middle, pace = own
@@ -157,7 +191,7 @@ class Logistic(_YeCurve):
     def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
         every = len(ages) // 300 + 1
         ages, grams = ages[::every], np.maximum(grams[::every], self.smallest)
-        limits = np.sort(grams)[-len(grams) // 10] * np.array([1.1, 1.3, 1.6, 2, 2.5])[:, None]
+        limits = self.ceiling() * np.array([0.5, 0.6, 0.7, 0.85, 1])[:, None]
         rest = np.maximum(1 - grams / limits, 0.1)  # given the limit, the logit is a straight line
         logits, influence = np.log(grams / limits / rest), rest**2 / (rest**2).sum(1, keepdims=True)
         centres = influence @ ages
@@ -190,6 +224,9 @@ class Spline(Curve):
         """Set the curve up for these observations."""
         knots = quantile_knots(ages, int(np.clip(np.log2(len(ages)) - 2, 3, 6)))
         return cls(birth_shift, knots, float(ages.mean()), bool(grams.min() > 0))
+
+    def log_shift_at(self) -> int | None:
+        return 2 if self.birth_shift and self.is_log else None
 
     def names(self, covariates: list[str]) -> list[str]:
         parts = ["level", "slope", *["birth"] * self.birth_shift]
@@ -236,4 +273,3 @@ def _powers(ages: NDArray) -> NDArray:
 
 
 CURVES: dict[str, Any] = {"spline": Spline, "logistic": Logistic, "quadratic": Quadratic}
-CAP=2.5

@@ -17,8 +17,9 @@ from ._posterior import Population, Update, blocks, rotate, update
 _ROW, _COLUMN = np.triu_indices(3)
 _UNITS = np.zeros((6, 3, 3))  # a basis of the symmetric matrices
 _UNITS[range(6), _ROW, _COLUMN] = _UNITS[range(6), _COLUMN, _ROW] = 1
-_LEAST_NOISE = 1e-6  # of the variance around the starting curve
+_FIRST_VARIANCES = np.array([0.5, 1.5, 6])  # along the axes, from the least to the best measured
 _RIDGE = 1e-10
+_SHIFT_SD = 0.3  # of the prior on the birth's log shift
 
 
 class Fit(NamedTuple):
@@ -45,11 +46,8 @@ class _Sums(NamedTuple):
 
 def _sums(
     curve: Curve, population: Population, points: Points, step: Update, axes: NDArray
-) -> tuple[_Sums, NDArray]:
-    """Differentiate one block's likelihood, with the covariance expressed along `axes`.
-
-    Also return how much of a change in each fixed effect the fetuses' own parameters take back.
-    """
+) -> _Sums:
+    """Differentiate one block's likelihood, with the covariance expressed along `axes`."""
     tangent, scale, residuals, projector, shrinkage, scores, _ = step
     errors = residuals - np.einsum("apn,an->pn", projector, scores)
     slopes = rotate(axes.T, tangent.slopes) * scale
@@ -69,13 +67,12 @@ def _sums(
             column += slopes[b] * pulls[a]
     np.multiply(noise_slopes, errors, out=columns[p + 9 :])
     projected = np.einsum("cpn,apn->can", columns, projector)
-    taken_back = population.spread @ np.einsum("abn,can->cbn", shrinkage, projected[: 0 if curve.is_linear else p])
     columns, projected = columns.reshape(len(columns), -1), projected.reshape(len(columns), -1)
     gram = columns @ columns.T - projected @ projected.T
 
     surplus = points.observed - np.einsum("apn,apn->pn", projector, projector) - errors * errors
     log_scales = np.log(scale[points.observed]).sum() + np.log(shrinkage.diagonal().prod(1)).sum()
-    sums = _Sums(
+    return _Sums(
         deviance=np.vdot(errors, residuals) - 2 * log_scales,
         fixed_score=columns[:p] @ errors.ravel(),
         fixed_information=gram[:p, :p],
@@ -83,7 +80,6 @@ def _sums(
         noise_gradient=noise_slopes.reshape(len(noise_slopes), -1) @ surplus.ravel() / 2,
         variance_information=gram[p + 3 :, p + 3 :] / 2,
     )
-    return sums, taken_back
 
 
 def solve(matrix: NDArray, target: NDArray) -> NDArray:
@@ -92,10 +88,44 @@ def solve(matrix: NDArray, target: NDArray) -> NDArray:
     return np.linalg.solve(matrix + np.diag(ridge), target)
 
 
+def _fixed_step(sums: _Sums, room: float) -> NDArray:
+    """Return a Gauss-Newton step that raises the first fixed effect by at most `room`."""
+    step = solve(sums.fixed_information, sums.fixed_score)
+    if step[0] <= room:
+        return step
+    score = sums.fixed_score[1:] - room * sums.fixed_information[0, 1:]
+    return np.append(room, solve(sums.fixed_information[1:, 1:], score))
+
+
+def _add_priors(sums: _Sums, curve: Curve, population: Population, first: Population) -> None:
+    """Add weak priors, which settle what a small or one-sided cohort leaves open.
+
+    They keep the noise from vanishing, the power near its start where all points have much the
+    same size, and the birth's shift near zero where no scan is close to a birth.
+    """
+    n_kinds = len(population.noise)
+    worth = 1.0 if n_kinds == 2 else 0.001  # half the number of points; Ye's model is plain ML
+    ratio = first.noise / population.noise
+    sums.noise_gradient[:] += np.append(worth * (1 - ratio), population.power - first.power)
+    sums.variance_information[6:, 6:] += np.diag(np.append(worth * (1 + 2 * ratio), 1))
+    if (at := curve.log_shift_at()) is not None:
+        sums.fixed_score[at] -= population.fixed[at] / _SHIFT_SD**2
+        sums.fixed_information[at, at] += 1 / _SHIFT_SD**2
+
+
+def _penalise_spread(sums: _Sums, covariance: NDArray, limits: NDArray, weight: float) -> None:
+    """Add a quadratic penalty on each variance, limit' covariance limit, that exceeds one."""
+    for limit in limits:
+        if (excess := limit @ covariance @ limit - 1) > 0:
+            slope = limit @ _UNITS @ limit
+            sums.covariance_gradient[:] += weight * excess * np.outer(limit, limit)
+            sums.variance_information[:6, :6] += weight * np.outer(slope, slope)
+
+
 def _variance_step(
-    sums: _Sums, covariance: NDArray, power_offset: float | None
-) -> tuple[NDArray, NDArray, float]:
-    """Return a Newton step for the covariance and for the noise, and the gain that it promises.
+    sums: _Sums, covariance: NDArray, estimate_power: bool
+) -> tuple[NDArray, NDArray]:
+    """Return a Newton step for the variance parameters, and their score.
 
     The maximum usually lies on the boundary, where the covariance is singular. Along its
     eigenvectors, a variance that wants to shrink is given just the curvature that keeps it
@@ -106,22 +136,19 @@ def _variance_step(
     vectors = np.linalg.eigh(covariance - 1e-9 * push / (abs(push).max() + 1e-200))[1]
     sizes = np.maximum(np.einsum("ai,ab,bi->i", vectors, covariance, vectors), 1e-13)
     units = vectors @ _UNITS @ vectors.T
-    gradient = np.append(np.einsum("kab,ab->k", units, push), sums.noise_gradient)
-    change_of_basis = np.eye(len(gradient))
+    score = -np.append(_UNITS.reshape(6, 9) @ push.ravel(), sums.noise_gradient)
+    change_of_basis = np.eye(len(score))
     change_of_basis[:6, :6] = units[:, _ROW, _COLUMN]
+    change_of_basis[-1, -1] = estimate_power
+    gradient = -change_of_basis @ score
     information = change_of_basis @ sums.variance_information @ change_of_basis.T
 
     shrinking = np.maximum(gradient[:6][_ROW == _COLUMN], 0)  # eigh puts the smaller first
     barrier = (1 + (_ROW != _COLUMN)) * shrinking[_ROW] / sizes[_COLUMN]
-    caution = 0.01 / ((1 + sizes[_ROW]) * (1 + sizes[_COLUMN]))
-    noise_barrier = np.maximum(gradient[6:-1], 0) + 1e-3
-    information += np.diag(np.concatenate([barrier + caution, noise_barrier, [1]]))
-    if power_offset is None:
-        information[-1, :-1] = information[:-1, -1] = gradient[-1] = 0
-    else:  # a unit normal prior, which matters only where all points have much the same size
-        gradient[-1] += power_offset
-    step = -solve(information, gradient)
-    return np.einsum("k,kab->ab", step[:6], units), step[6:], -(gradient @ step) / 2
+    caution = 1 / ((1 + sizes[_ROW]) * (1 + sizes[_COLUMN]))  # about one more fetus's information
+    noise_barrier = np.maximum(gradient[6:-1], 0)
+    information += np.diag(np.concatenate([barrier + caution, noise_barrier, [not estimate_power]]))
+    return -solve(information, gradient) @ change_of_basis, score
 
 
 def _start(
@@ -133,19 +160,20 @@ def _start(
     tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
     is_birth = points.is_birth > 0
     kinds = [~is_birth, is_birth] if own_birth_noise else [np.True_]
+    position = is_birth * (len(kinds) - 1)
     log_sizes = np.array([tangent.log_size[points.observed & kind].mean() for kind in kinds])
-    scale = points.observed * np.exp(-power * (tangent.log_size - log_sizes[0]))
-    variance = np.sum((scale * (points.weights - tangent.values)) ** 2) / points.observed.sum()
-    variance += 1e-10 * np.mean((scale * points.weights) ** 2) + 1e-100
-    noise = 0.3 * variance * np.exp(2 * power * (log_sizes - log_sizes[0]))
+    scale = points.observed * np.exp(-power * (tangent.log_size - log_sizes[position]))
+    squares = (scale * (points.weights - tangent.values)) ** 2
+    squares += 1e-8 * (scale * (abs(points.weights) + 1e-9)) ** 2  # in case the fit is perfect
+    noise = np.array([0.3 * squares[points.observed & kind].mean() for kind in kinds])
 
-    slopes = (tangent.slopes * scale).reshape(3, -1)
-    gram = slopes @ slopes.T / (noise[0] * points.ages.shape[1])
+    slopes = (tangent.slopes * scale / np.sqrt(noise[position])).reshape(3, -1)
+    gram = slopes @ slopes.T / points.ages.shape[1]
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1)
     strengths, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
     axes = vectors / lengths[:, None] / np.sqrt(np.maximum(strengths, 1e-6))
-    return Population(fixed, axes * np.sqrt([0.5, 1.5, 6]), noise, log_sizes, power), axes
+    return Population(fixed, axes * np.sqrt(_FIRST_VARIANCES), noise, log_sizes, power), axes
 
 
 def fit_population(
@@ -160,49 +188,52 @@ def fit_population(
 ) -> Fit:
     """Fit the model, starting from `power`, until a step promises less likelihood than `tol`."""
     population, axes = _start(curve, points, power, own_birth_noise)
-    factor = np.linalg.solve(axes, population.spread)
-    least_noise = _LEAST_NOISE * population.noise
+    first, covariance = population, np.diag(_FIRST_VARIANCES)
     own = curve.typical(population.fixed, points.covariates)
     parts = [(rows, points.take(rows)) for rows in blocks(own.shape[1], len(points.ages))]
-    pace, last = 1.0, None
+    pace, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
     for n_iter in range(1, max_iter + 1):
-        pieces, proposal, taken_back = [], np.empty_like(own), []
+        pieces = []
         for rows, part in parts:
             step = update(curve, population, part, own[:, rows])
-            piece, back = _sums(curve, population, part, step, axes)
-            pieces.append(piece); taken_back.append(back)
+            pieces.append(_sums(curve, population, part, step, axes))
             proposal[:, rows] = step.own
         sums = _Sums(*map(sum, zip(*pieces, strict=True)))
-        covariance = factor @ factor.T
-        fixed_step = solve(sums.fixed_information, sums.fixed_score)
-        if fixed_step[0] > (room := curve.ceiling - population.fixed[0]):
-            score = sums.fixed_score[1:] - room * sums.fixed_information[0, 1:]
-            fixed_step = np.append(room, solve(sums.fixed_information[1:, 1:], score))
-        offset = population.power - power if estimate_power else None
-        covariance_step, noise_step, gain = _variance_step(sums, covariance, offset)
-        gain += fixed_step @ sums.fixed_score / 2
-        if DEBUG: print(n_iter, f"{sums.deviance:.5f} {gain:.3g} {pace:.2f}", population.fixed[:3].round(3), population.noise, round(population.power,3), (factor**2).sum(0).round(4))
-        if gain < tol or n_iter == max_iter:
+        _add_priors(sums, curve, population, first)
+        if curve.largest_variation is not None:
+            limits = axes / (curve.largest_variation * population.fixed[:3])[:, None]
+            _penalise_spread(sums, covariance, limits, weight=own.shape[1] / 100)
+        fixed_step = _fixed_step(sums, room=curve.ceiling() - population.fixed[0])
+        variance_step, variance_score = _variance_step(sums, covariance, estimate_power)
+        steps = np.append(fixed_step, variance_step)
+        scores = np.append(sums.fixed_score, variance_score)
+        gain = steps @ scores / 2
+        if abs(gain) < tol or n_iter == max_iter:
             break
-        direction = np.concatenate([fixed_step, covariance_step[_ROW, _COLUMN], noise_step])
-        slope = np.concatenate([sums.fixed_score, -np.einsum("kab,ab->k", _UNITS, sums.covariance_gradient), -sums.noise_gradient])
-        if last is not None:
-            overshoot = -(last[0] @ slope) / (2 * last[1])
-            pace = min(1.0, max(pace / max(1 + overshoot, 0.6), pace / 4))
-        last = direction, gain
-        pace = min(pace, 0.5 / max(abs(noise_step[-1]), 1e-9))
-        sizes, vectors = np.linalg.eigh(covariance + pace * covariance_step)
+        if last_steps is not None:
+            # The linearisation moves with the parameters, so there is no objective to search
+            # along. Slow down instead where the gradient shows that the last step went too far.
+            overshoot = -(last_steps @ scores) / (2 * last_gain)
+            pace = min(max(pace / min(max(1 + overshoot, 0.6), 4), 0.1), 1)
+        last_steps, last_gain = steps, abs(gain)
+        stride = max(2 * abs(variance_step[-1]), curve.stride(population.fixed, fixed_step), 1)
+        length = min(pace, 1 / stride)
+        variance_step *= length
+        sizes, vectors = np.linalg.eigh(covariance + _UNITS.T @ variance_step[:6])
         factor = vectors * np.sqrt(np.maximum(sizes, 0))
-        if not curve.is_linear:
-            proposal += curve.typical(fixed_step, points.covariates) - np.concatenate([np.tensordot(fixed_step, b, 1) for b in taken_back], axis=1)
-            own += pace * (proposal - own)
+        covariance = factor @ factor.T
+        own = curve.confine(population.fixed, own + length * (proposal - own))
         population = population._replace(
-            fixed=population.fixed + pace * fixed_step,
+            fixed=population.fixed + length * fixed_step,
             spread=axes @ factor,
-            noise=np.maximum(population.noise * np.clip(1 + pace * noise_step[:-1], 0.2, 5), least_noise),
-            power=population.power + pace * noise_step[-1],
+            noise=population.noise * np.clip(1 + variance_step[6:-1], 0.2, 5),
+            power=float(population.power + variance_step[-1]),
         )
-    log_likelihood = -(sums.deviance + points.observed.sum() * np.log(2 * np.pi)) / 2
-    is_singular = np.linalg.eigvalsh(covariance)[0] < 1e-4
-    return Fit(population, sums.fixed_information, float(log_likelihood), n_iter, bool(gain < tol), bool(is_singular))
-DEBUG = False
+    return Fit(
+        population,
+        sums.fixed_information,
+        log_likelihood=float(sums.deviance + points.observed.sum() * np.log(2 * np.pi)) / -2,
+        n_iter=n_iter,
+        converged=bool(abs(gain) < tol),
+        is_singular=bool(np.linalg.eigvalsh(covariance)[0] < 1e-4),
+    )

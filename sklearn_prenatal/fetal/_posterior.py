@@ -99,7 +99,7 @@ def condition(curve: Curve, population: Population, points: Points) -> tuple[NDA
     if curve.is_linear:
         return step.own, shrinkage
     for count in range(_MAX_STEPS):
-        change = step.own - own[:, rows]
+        change = curve.confine(population.fixed, step.own) - own[:, rows]
         moved = abs(np.einsum("apn,an->pn", step.tangent.slopes, change) * step.scale).max(axis=0)
         own[:, rows] += change * (1 if count < 6 else 0.5)  # half steps end an oscillation
         shrinkage[..., rows] = step.shrinkage

@@ -32,7 +32,9 @@ class Records(NamedTuple):
             is_birth = np.vstack([is_birth, 1])
         observed = ~np.isnan(ages + grams) & ((grams > 0) | (not is_log))
         weights = np.log(np.where(observed, grams, 1)) if is_log else np.where(observed, grams, 0)
-        return Points(np.where(observed, ages, blank_age), weights, observed, is_birth, self.covariates)
+        return Points(
+            np.where(observed, ages, blank_age), weights, observed, is_birth, self.covariates
+        )
 
 
 def read_records(X: Table | NDArray, encoding: list) -> Records:
@@ -64,4 +66,6 @@ def read_births(X: Table | NDArray, y: ArrayLike, delivery: NDArray) -> NDArray:
     try:
         return Table(frame, **options).numbers("y")  # type: ignore[arg-type]
     except UnitError as error:
-        raise UnitError(f"y must hold birth weights in grams. {str(error).split('. ')[0]}.") from None
+        raise UnitError(
+            f"y must hold birth weights in grams. {str(error).split('. ')[0]}."
+        ) from None
