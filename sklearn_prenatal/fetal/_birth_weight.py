@@ -1,7 +1,7 @@
 """Birth weight as one more point on each fetus's growth curve."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any, Self
@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
+from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning, UnitError
 from ..tables import (
     MEASURES,
     Table,
@@ -25,13 +25,14 @@ from ..tables import (
     read_input,
 )
 from ._curves import CURVES, Curve
+from ._forecast import Forecaster, tabulate_deliveries
 from ._mixed_model import Fit, fit_population, solve
-from ._posterior import Population, blocks, condition, rotate
-from ._predictive import Mixture, tabulate_deliveries
+from ._posterior import Population
 from ._records import Records, read_births, read_records
 
 _TERM = 39.5  # where births are placed if their dates are unknown in training
 _ENOUGH_DATES = 50
+_MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
 
 
@@ -195,14 +196,15 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             The mean of the predictive distribution, in grams, and its standard deviation.
         """
         records = self._read(X, population)
-        mean, sd = self._summarise(records, 2, lambda mixture, _: mixture.moments())
+        mean, sd = self._forecaster().moments(records)
         return (mean, sd) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
         """Return central prediction intervals in grams, as an array of shape (n, 2)."""
         check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
         tails = (1 - level) / 2, (1 + level) / 2
-        return self._summarise(self._read(X), 2, lambda m, _: [*map(m.quantile, tails)]).T
+        records = self._read(X)
+        return self._forecaster().quantiles(records, tails).T
 
     def predict_cdf(self, X: ArrayLike, grams: ArrayLike | Callable) -> NDArray:
         """Return each pregnancy's probability of a birth weight of at most `grams`.
@@ -222,21 +224,14 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             Probabilities.
         """
         records = self._read(X)
-        if not callable(grams) and np.shape(grams) not in ((), (1,), records.delivery.shape):
+        if callable(grams):
+            return self._forecaster().cdf(records, grams)
+        if np.shape(grams) not in ((), (1,), records.delivery.shape):
             raise ValueError(f"grams must be one number, or one per row, not {np.shape(grams)}.")
-
-        def below(mixture: Mixture, rows: NDArray) -> NDArray:
-            if callable(grams):
-                ages = np.broadcast_to(mixture.ages, mixture.centres.shape).T
-                return mixture.cdf(np.broadcast_to(grams(ages, rows), ages.shape).T)
-            return mixture.cdf(fixed[rows])
-
-        fixed = np.broadcast_to(
-            0 if callable(grams) else np.asarray(grams, float), records.delivery.shape
-        )
-        if hasattr(self, "feature_names_in_") and np.any((fixed > 0) & (fixed < 20)):
-            raise ValueError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
-        return self._summarise(records, 1, below)[0]
+        fixed = np.broadcast_to(np.asarray(grams, dtype=float), records.delivery.shape)
+        if hasattr(self, "feature_names_in_") and np.any((fixed > 0) & (fixed < _MOST_POUNDS)):
+            raise UnitError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
+        return self._forecaster().cdf(records, lambda _, rows: fixed[rows, None])
 
     def predict_curve(
         self, X: ArrayLike, ga: ArrayLike, return_std: bool = False, *, population: bool = False
@@ -265,13 +260,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             if not np.all((ages >= MEASURES["ga"].lowest) & (ages <= MEASURES["ga"].highest)):
                 raise ValueError(f"ga must hold gestational ages in weeks, not {ga!r}.")
             self._warn_outside(ages, "ages", "the curve is extrapolated")
-        curve, moments = self._curve(), np.empty((2, len(ages), len(records.delivery)))
-        for rows in blocks(len(records.delivery), len(ages) + len(records.ages)):
-            centres, sds = self._normals(curve, records, rows, ages[:, None], is_birth=False)
-            moments[..., rows] = Mixture(
-                ages, np.ones(1), centres[None], sds[None], curve.is_log
-            ).moments()
-        return (moments[0].T, moments[1].T) if return_std else moments[0].T
+        mean, sd = self._forecaster().curves(records, ages)
+        return (mean.T, sd.T) if return_std else mean.T
 
     def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Return a copy whose predictions and intervals are rescaled to another hospital's births.
@@ -279,13 +269,12 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         Twenty births are enough to be useful. The old level counts as two more, and the old width
         of the intervals as ten, so that a handful does little harm.
         """
-        table = read_input(self, X, reset=False)
         records = self._read(X)
-        births = read_births(table, y, records.delivery)
+        births = read_births(read_input(self, X, reset=False), y, records.delivery)
         known = births > 0
         if not (n := known.sum()):
             raise ValueError("Recalibration needs at least one birth weight.")
-        mean, sd = self._summarise(records, 2, lambda mixture, _: mixture.moments())[:, known]
+        mean, sd = self._forecaster().moments(records)[:, known]
         ratio = (births[known].sum() / mean.sum()) ** (n / (n + 2))
         surprise = np.sum(((births[known] / ratio - mean) / sd) ** 2)
         widening = np.sqrt((surprise + 10) / (n + 9) * (1 + 1 / (n + 2)))
@@ -295,13 +284,16 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         return model
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """Tabulate the parameters, with standard errors and Wald intervals for the fixed effects."""
+        """Tabulate the parameters; fixed effects have standard errors and Wald intervals."""
         check_is_fitted(self)
         check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
         sds = np.sqrt(self.random_covariance_.diagonal())
         estimates = pd.Series(
             self.fixed_effects_
-            | {f"sd({n})": sd for n, sd in zip(CURVES[self.curve].parameters, sds, strict=True)}
+            | {
+                f"sd({n})": sd
+                for n, sd in zip(CURVES[self._curve_name].parameters, sds, strict=True)
+            }
             | {"sigma": self.sigma_, "birth_sigma": self.birth_sigma_}
             | {"variance_power": self.variance_power_}
         )
@@ -310,14 +302,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             estimates.index
         )
         reach = ndtri((1 + level) / 2) * errors
-        return pd.DataFrame(
-            {
-                "estimate": estimates,
-                "se": errors,
-                "lower": estimates - reach,
-                "upper": estimates + reach,
-            }
-        )
+        table = pd.DataFrame({"estimate": estimates, "se": errors})
+        return table.assign(lower=estimates - reach, upper=estimates + reach)
 
     def _check_parameters(self) -> None:
         if self.curve not in list(CURVES):
@@ -351,6 +337,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
     def _store(self, curve: Curve, fit: Fit, n_births: int) -> None:
         population = fit.population
         self._curve_state, self._population = vars(curve), population._asdict()
+        self._curve_name = self.curve
         self._information = fit.information
         names = curve.names(covariate_names(self._encoding))
         self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
@@ -368,8 +355,10 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         widening = np.sqrt((n_births + terms) / max(n_births - terms, 1))
         self.calibration_ = {"weight": 1.0, "sd": float(widening)}
 
-    def _curve(self) -> Curve:
-        return CURVES[self.curve](**self._curve_state)
+    def _forecaster(self) -> Forecaster:
+        curve = CURVES[self._curve_name](**self._curve_state)
+        population = Population(**self._population)
+        return Forecaster(curve, population, *self._deliveries, **self.calibration_)
 
     def _warn_outside(self, ages: NDArray, what: str, consequence: str) -> NDArray:
         first, last = self._age_range
@@ -398,51 +387,6 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
             warnings.warn(message, MissingDataWarning, stacklevel=3)
         return records
-
-    def _normals(
-        self, curve: Curve, records: Records, rows: slice | NDArray, ages: NDArray, is_birth: bool
-    ) -> tuple[NDArray, NDArray]:
-        """Return the means and SDs, on the curve's scale, of some fetuses' weights at `ages`."""
-        population = Population(**self._population)
-        records = Records(*(values[..., rows] for values in records))
-        points = records.points(curve.is_log, self._age_range[1])
-        own, shrinkage = condition(curve, population, points)
-        centres, slopes, log_size = curve.tangent(
-            population.fixed, own, ages, is_birth, points.covariates
-        )
-        errors = np.einsum("abn,bkn->akn", shrinkage, rotate(population.spread.T, slopes))
-        variances = np.einsum("akn,akn->kn", errors, errors)
-        if not is_birth:
-            return centres, np.sqrt(variances)
-        sds = (
-            np.sqrt(variances + np.exp(population.log_noise(log_size, np.ones(1))))
-            * self.calibration_["sd"]
-        )
-        factor = self.calibration_["weight"]
-        return (centres + np.log(factor), sds) if curve.is_log else (centres * factor, sds * factor)
-
-    def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, Mixture]]:
-        curve, (days, counts) = self._curve(), self._deliveries
-        last_scan = np.fmax.reduce(records.ages, initial=-np.inf)
-        overdue = np.isnan(records.delivery) & (last_scan >= days[-1])
-        delivery = np.where(overdue, last_scan, records.delivery)
-        dated, undated = np.flatnonzero(~np.isnan(delivery)), np.flatnonzero(np.isnan(delivery))
-        for block in blocks(len(dated), len(records.ages)):
-            rows = dated[block]
-            ages = delivery[None, rows]
-            normals = self._normals(curve, records, rows, ages, is_birth=True)
-            yield rows, Mixture(ages, np.ones((1, 1)), *normals, curve.is_log)
-        for block in blocks(len(undated), len(records.ages) + len(days) // 4):
-            rows, ages = undated[block], days[:, None]
-            shares = counts[:, None] * (ages > last_scan[rows] - 0.5 / 7)
-            normals = self._normals(curve, records, rows, ages, is_birth=True)
-            yield rows, Mixture(ages, shares / shares.sum(axis=0), *normals, curve.is_log)
-
-    def _summarise(self, records: Records, width: int, summary: Callable) -> NDArray:
-        result = np.empty((width, len(records.delivery)))
-        for rows, mixture in self._mixtures(records):
-            result[:, rows] = summary(mixture, rows)
-        return result
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,15 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-_MAX_DAYS = 210
 _MAX_STEPS = 60
-
-
-def tabulate_deliveries(weeks: NDArray) -> tuple[NDArray, NDArray]:
-    """Return the days on which births took place, in weeks, and the number on each."""
-    days = np.rint((weeks - weeks.min()) / max(1 / 7, np.ptp(weeks) / _MAX_DAYS)).astype(np.intp)
-    counts = np.bincount(days)
-    return np.bincount(days, weeks)[counts > 0] / counts[counts > 0], counts[counts > 0]
 
 
 class Mixture(NamedTuple):
