@@ -1,0 +1,189 @@
+"""Parameter sets: plain dictionaries that save to and load from JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ._schema import FORMAT_VERSION, check_parameters
+from ._pregnancies import Marker, Parameters
+
+PUBLISHED = ("prc3", "fmf_combined")
+_MOM_NAME = re.compile(r"[_ ]mom(?=(_\d+)?$)", re.IGNORECASE)
+
+
+def is_mom(name: str) -> bool:
+    """Whether a column such as ``pappa_mom`` or ``pappa_mom_2`` holds multiples of the median."""
+    return _MOM_NAME.search(name.strip()) is not None
+
+
+def without_mom(name: str) -> str:
+    """The lower-case name of the measurement behind a column."""
+    return _MOM_NAME.sub("", name.strip()).lower().replace(" ", "_")
+
+
+def find_marker(name: str, markers: Iterable[str]) -> str:
+    """The marker that `name` refers to, in any case and with or without ``_mom``."""
+    markers = list(markers)
+    if name in markers:
+        return name
+    for marker in markers:
+        if without_mom(marker) == without_mom(name):
+            return marker
+    raise ValueError(f"{name!r} is not one of the model's markers, {markers}.")
+
+
+def published_parameters(name: str) -> Parameters:
+    """A published parameter set, with the source of each part.
+
+    Parameters
+    ----------
+    name : {"prc3", "fmf_combined"}
+        The set. Neither reproduces a certified calculator.
+
+    Returns
+    -------
+    dict
+        A fresh copy, which you may edit and pass to `LikelihoodRatioRiskModel`.
+
+    Examples
+    --------
+    >>> published_parameters("fmf_combined")["blocks"][0]["source"]
+    'Wright et al. 2008, Ultrasound Obstet Gynecol 31:376, Table 2'
+    """
+    if name not in PUBLISHED:
+        raise ValueError(
+            f"The published parameter sets are {list(PUBLISHED)}, not {name!r}. "
+            "Read a file with load_parameters."
+        )
+    resource = files(__package__) / "published" / f"{name}.json"
+    return check_parameters(json.loads(resource.read_text(encoding="utf-8")))
+
+
+def gaussian_parameters(
+    markers: Sequence[str],
+    distributions: Mapping[str, Mapping[str, ArrayLike]],
+    *,
+    source: str = "entered by the user",
+) -> Parameters:
+    """A parameter set from the means, SDs and correlations of a paper's table.
+
+    Parameters
+    ----------
+    markers : list of str
+        Column names. Those that end in ``_mom`` are modelled as log10 MoM, others as given.
+    distributions : dict
+        For each class, the unaffected one first: ``"mean"``, ``"sd"`` and, unless the markers
+        are independent, ``"correlation"``, in the order of `markers`.
+    source : str, optional
+        Where the numbers come from.
+
+    Returns
+    -------
+    dict
+        A parameter set for `LikelihoodRatioRiskModel`.
+
+    Examples
+    --------
+    >>> parameters = gaussian_parameters(
+    ...     ["afp_mom"], {"euploid": {"mean": [0], "sd": [0.14]}, "t21": {"mean": [-0.1], "sd": [0.15]}}
+    ... )
+    >>> parameters["markers"]
+    {'afp_mom': {'scale': 'mom'}}
+    """
+    block = {"kind": "gaussian", "markers": list(markers), "source": source}
+    return check_parameters(
+        {
+            "format_version": FORMAT_VERSION,
+            "conditions": list(distributions),
+            "markers": {name: default_marker(name) for name in markers},
+            "blocks": [{**block, "distributions": distributions}],
+        }
+    )
+
+
+def default_marker(name: str) -> Marker:
+    """How a column is read when only its name is known."""
+    return {"scale": "mom" if is_mom(name) else "as_given"}
+
+
+def save_parameters(parameters: Parameters, path: str | PathLike) -> None:
+    """Write a parameter set, such as a fitted model's `parameters_`, as readable JSON.
+
+    Parameters
+    ----------
+    parameters : dict
+        The set.
+    path : path-like
+        The file to write.
+    """
+    text = json.dumps(check_parameters(parameters), indent=2, ensure_ascii=False, allow_nan=False)
+    # One line for each list of numbers, so that a matrix reads as one.
+    text = re.sub(r"\[\n([-+.,\de\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
+    Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def load_parameters(path: str | PathLike) -> Parameters:
+    """Read and check a parameter set that was saved or typed as JSON.
+
+    Parameters
+    ----------
+    path : path-like
+        The file to read.
+
+    Returns
+    -------
+    dict
+        A parameter set for `LikelihoodRatioRiskModel.from_parameters`.
+    """
+    return check_parameters(json.loads(Path(path).read_text(encoding="utf-8-sig")))
+
+
+def select_markers(parameters: Parameters, names: Iterable[str]) -> Parameters:
+    """The same set with every other marker marginalised out."""
+    kept = {find_marker(name, parameters["markers"]) for name in names}
+    blocks = []
+    for block in parameters["blocks"]:
+        places = [j for j, name in enumerate(block["markers"]) if name in kept]
+        if places and block["kind"] == "gaussian":
+            block = block | {
+                "markers": [block["markers"][j] for j in places],
+                "distributions": {
+                    condition: {key: _take(values, places) for key, values in distribution.items()}
+                    for condition, distribution in block["distributions"].items()
+                },
+            }
+        if places:
+            blocks.append(block)
+    markers = {name: marker for name, marker in parameters["markers"].items() if name in kept}
+    selected = parameters | {"markers": markers, "blocks": blocks}
+    if isinstance(limits := parameters.get("truncation"), dict):
+        selected["truncation"] = {name: limits[name] for name in limits if name in kept}
+    return selected
+
+
+def _take(values: list, places: list[int]) -> list[Any]:
+    return np.array(values)[np.ix_(*[places] * np.ndim(values))].tolist()
+
+
+def provenance(parameters: Parameters) -> pd.DataFrame:
+    """For each marker, how it is modelled and where the numbers come from."""
+    rows = {
+        name: {
+            "scale": parameters["markers"][name]["scale"],
+            "distribution": block["kind"],
+            "source": block.get("source"),
+            "evidence": block.get("evidence"),
+            "median_source": parameters["markers"][name].get("median", {}).get("source"),
+        }
+        for block in parameters["blocks"]
+        for name in block["markers"]
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("marker")

@@ -1,0 +1,31 @@
+"""Marker scores of many pregnancies, as the blocks of a model take them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Parameters = dict[str, Any]
+Marker = dict[str, Any]
+Block = dict[str, Any]
+Limits = dict[str, Any]
+
+NT_CRL_RANGE = (45.0, 84.0)
+
+
+def days_from_crl(crl: ArrayLike) -> NDArray:
+    """Gestation in days from crown-rump length in mm (Robinson and Fleming 1975)."""
+    return 8.052 * np.sqrt(1.037 * np.asarray(crl)) + 23.73
+
+
+@dataclass
+class Pregnancies:
+    """Scores by marker (NaN where missing), and the crown-rump length when each was measured."""
+
+    size: int
+    scores: dict[str, NDArray] = field(default_factory=dict)
+    crl: dict[str, NDArray] = field(default_factory=dict)
+
+    def days(self, marker: str) -> NDArray:
+        return days_from_crl(self.crl[marker])
