@@ -1,0 +1,148 @@
+"""The design of splines and their pairwise products, described but never built.
+
+*Inputs* are the model's numeric columns. *Base columns* are a column of ones, the inputs and
+then the nonlinear spline terms, all standardised. A *term* is a pair of base columns.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._numerics.gram import TASK_ROWS, stack_rows
+from .._numerics.splines import restricted_cubic_basis
+
+
+class Basis(NamedTuple):
+    """What turns inputs into base columns."""
+
+    knots: Mapping[int, NDArray]  # by position among the inputs
+    center: NDArray
+    scale: NDArray  # infinite for a constant column, which makes it zero
+    precision: NDArray
+
+    def standardized(self, inputs: NDArray) -> NDArray:
+        """Return the base columns, with NaN where the input is missing."""
+        curved = [restricted_cubic_basis(inputs[j], k)[:, 1:].T for j, k in self.knots.items()]
+        base = np.vstack([np.ones((1, inputs.shape[1])), inputs, *curved])
+        base -= self.center[:, None]
+        base /= self.scale[:, None]
+        return base
+
+    def expand(self, inputs: NDArray) -> NDArray:
+        """Return the base columns, a missing one as its regression on the row's others."""
+        base = self.standardized(inputs)
+        for missing, rows in _patterns(base):
+            known = np.nan_to_num(base[:, rows])
+            pull = self.precision[missing]
+            base[missing[:, None], rows] = -np.linalg.solve(pull[:, missing], pull @ known)
+        return base
+
+    def expand_with_outcome(self, values: NDArray) -> NDArray:
+        """Expand all but the last of `values`, which is the outcome and stays last."""
+        return np.vstack([self.expand(values[:-1]), values[-1:]])
+
+    def missing_variance(self, inputs: NDArray, slopes: NDArray) -> NDArray:
+        """Return the variance that each row's missing inputs leave in ``slopes @ base``."""
+        variance = np.zeros(inputs.shape[1])
+        for missing, rows in _patterns(self.standardized(inputs)):
+            precision = self.precision[missing[:, None], missing]
+            variance[rows] = slopes[missing] @ np.linalg.solve(precision, slopes[missing])
+        return variance
+
+
+def _patterns(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+    """Yield each set of base columns that are missing together, and the rows that lack it."""
+    missing = np.isnan(base)
+    rows_by_pattern: dict[bytes, list[int]] = {}
+    for row in np.flatnonzero(missing.any(axis=0)):
+        rows_by_pattern.setdefault(missing[:, row].tobytes(), []).append(row)
+    for rows in rows_by_pattern.values():
+        yield np.flatnonzero(missing[:, rows[0]]), np.array(rows)
+
+
+def row_blocks(columns: Sequence[NDArray], rows: NDArray | None = None) -> Iterator[NDArray]:
+    """Yield the columns, or the given rows of them, a few thousand rows at a time."""
+    for start in range(0, len(columns[0] if rows is None else rows), TASK_ROWS):
+        block = slice(start, start + TASK_ROWS)
+        yield stack_rows(columns, block if rows is None else rows[block])
+
+
+def base_sources(n_inputs: int, knots: Mapping[int, NDArray]) -> NDArray:
+    """Return the input behind each base column, -1 for the ones."""
+    curved = [j for j, at in knots.items() for _ in at[2:]]
+    return np.array([-1, *range(n_inputs), *curved])
+
+
+def base_names(inputs: Sequence[str], knots: Mapping[int, NDArray]) -> list[str]:
+    """Name the base columns. As in R's rms, primes mark a spline's nonlinear terms."""
+    curved = [inputs[j] + "'" * k for j, at in knots.items() for k in range(1, len(at) - 1)]
+    return ["", *inputs, *curved]
+
+
+def _center_and_scale(x: NDArray) -> tuple[float, float]:
+    x = x[~np.isnan(x)]
+    if not x.size:
+        return 0.0, np.inf
+    return x.mean(), x.std() if x.max() > x.min() else np.inf
+
+
+def learn_basis(columns: Sequence[NDArray], knots: Mapping[int, NDArray]) -> Basis:
+    """Learn the base columns' means, spreads and dependence on each other."""
+    statistics = [(0.0, 1.0), *map(_center_and_scale, columns)]
+    for j, at in knots.items():
+        statistics += map(_center_and_scale, restricted_cubic_basis(columns[j], at)[:, 1:].T)
+    center, scale = np.transpose(statistics)
+    size, n = len(center), len(columns[0])
+    basis = Basis(knots, center, scale, np.eye(size))
+
+    covariance = np.zeros((size, size))
+    for inputs in row_blocks(columns):
+        base = basis.standardized(inputs)
+        base[np.isnan(base)] = 0.0
+        covariance += base @ base.T
+    # Shrinking towards independent inputs keeps this invertible with more columns than rows.
+    sources = base_sources(len(columns), knots)
+    covariance /= np.where(sources[:, None] == sources, n, n + size)
+    return basis._replace(precision=np.linalg.inv(covariance + 1e-8 * np.eye(size)))
+
+
+def count_terms(owners: NDArray, interactions: bool) -> int:
+    """Count the terms that `list_terms` would give, but for the intercept."""
+    n, widths = len(owners) - 1, np.bincount(owners[1:])
+    return n + interactions * int(n * n - widths @ widths) // 2
+
+
+def list_terms(owners: NDArray, free: NDArray, interactions: bool) -> tuple[NDArray, int]:
+    """Return the terms, intercept and unpenalised ones first, and the number of those.
+
+    `owners` gives the variable behind each base column: none is multiplied with itself.
+    A term is unpenalised when both of its columns are `free`.
+    """
+    first, second = np.triu_indices(len(owners) if interactions else 1, 1, len(owners))
+    terms = np.column_stack([first, second])[owners[first] != owners[second]]
+    terms = np.vstack([[0, 0], terms])
+    unpenalized = free[terms].all(axis=1)
+    return terms[np.argsort(~unpenalized, kind="stable")], int(unpenalized.sum())
+
+
+def as_weights(terms: NDArray, coef: NDArray) -> NDArray:
+    """Arrange coefficients as the matrix of a quadratic form in the base columns."""
+    weights = np.zeros(terms.max(axis=0) + 1)
+    weights[tuple(terms.T)] = coef
+    return weights
+
+
+def evaluate(weights: NDArray, base: NDArray) -> NDArray:
+    """Return the sum of all terms times their coefficients."""
+    return np.einsum("ij,ij->j", base[: len(weights)], weights @ base)
+
+
+def on_input_scale(weights: NDArray, terms: NDArray, basis: Basis) -> NDArray:
+    """Return the terms' coefficients for base columns that are not standardised."""
+    change = np.diag(1 / basis.scale)
+    change[1:, 0] = -basis.center[1:] / basis.scale[1:]
+    form = change[: len(weights)].T @ (weights @ change)
+    first, second = terms.T
+    return np.where(first == second, form[0, 0], form[first, second] + form[second, first])

@@ -1,0 +1,152 @@
+"""The preterm birth rate of a population whose gestational ages are unknown."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.stats import binomtest
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state, check_scalar
+
+from ..exceptions import MissingDataWarning
+from ..pipeline import final_step
+from ._model import SplineElasticNetGA
+
+TERM = 37
+# Weak priors on the tilt, as SDs: its jump at term, and its slopes per week before and after.
+_TILT_PRECISION = 1 / np.array([3.0, 0.3, 0.5]) ** 2
+_MIN_BIRTHS = 10
+
+
+def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
+    """Return the preterm rate under which each table best explains its counts.
+
+    `tables` (replicate, week, range) cross the training births' weeks with their held-out
+    predictions, and `counts` (replicate, range) are the new population's predictions. Its ages
+    are the training ones reweighted by exp(features @ tilt), fitted by maximum likelihood.
+    """
+    features = np.array([weeks < TERM, np.clip(weeks - TERM, -6, 0), np.clip(weeks - TERM, 0, 4)])
+    tilt = np.zeros((len(tables), len(features)))
+    for _ in range(500):
+        weights = np.exp(tilt @ features)[:, None, :]
+        mass = weights @ tables
+        sums = (features * weights) @ tables
+        overall = sums.sum(axis=2, keepdims=True) / mass.sum(axis=2, keepdims=True)
+        scores = sums / mass - overall
+        weighted = scores * counts[:, None, :]
+        gradient = weighted.sum(axis=2) - _TILT_PRECISION * tilt
+        information = weighted @ scores.transpose(0, 2, 1) + np.diag(_TILT_PRECISION)
+        step = np.linalg.solve(information, gradient[..., None])[..., 0]
+        tilt += step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
+        if np.abs(step).max() < 1e-5:
+            break
+    else:
+        message = "The preterm rate did not settle: the predictions are unlike the training ones."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return overall[:, 0, 0]
+
+
+def _adjusted(
+    held_out: pd.DataFrame, predicted: NDArray, level: float, n_bootstrap: int, random_state: Any
+) -> list[float]:
+    weeks, table = held_out.index.to_numpy(), held_out.to_numpy()
+    preterm, term = table[weeks < TERM].sum(), table[weeks >= TERM].sum()
+    if min(preterm, term) < _MIN_BIRTHS or table.shape[1] < 2:
+        raise ValueError(
+            f"The adjusted rate needs a model whose predictions vary, trained on ages in weeks "
+            f"with at least {_MIN_BIRTHS} births on each side of {TERM}. This one saw {preterm} "
+            f"before and {term} after. method='count' needs none."
+        )
+    ranges = np.searchsorted(held_out.columns.to_numpy()[1:], predicted)
+    counts = np.bincount(ranges, minlength=table.shape[1])
+    # The Bayesian bootstrap, since it leaves no range of predictions empty.
+    rng = check_random_state(random_state)
+    tables = np.concatenate([[table], rng.standard_gamma(table, (n_bootstrap, *table.shape))])
+    samples = np.concatenate([[counts], rng.standard_gamma(counts, (n_bootstrap, len(counts)))])
+    rates = _tilted_rates(weeks, tables, samples)
+    return [rates[0], *np.quantile(rates[1:], [(1 - level) / 2, (1 + level) / 2])]
+
+
+def _usable_predictions(model: SplineElasticNetGA, X: Any) -> NDArray:
+    """Predict, leaving out rows that lack so much that they would pass for average births."""
+    columns = model._read(X)
+    predicted, spread, missing_variance = model._distribution(columns)
+    usable = missing_variance <= spread**2 / 4
+    gaps = model._describe_gaps(columns)
+    if not usable.any():
+        raise ValueError(f"{gaps} Every row lacks too much: see refit_for_laboratory.")
+    if gaps:
+        message = f"{gaps} {(~usable).sum()} that lack too much were left out of the rate."
+        warnings.warn(message, MissingDataWarning, stacklevel=3)
+    return predicted[usable]
+
+
+def preterm_rate(
+    model: BaseEstimator,
+    X: Any,
+    *,
+    method: str = "adjusted",
+    level: float = 0.95,
+    n_bootstrap: int = 1000,
+    random_state: int | np.random.RandomState | None = None,
+) -> pd.DataFrame:
+    """Estimate the share of a population born before 37 weeks.
+
+    Estimates of gestational age shrink towards the training population, so both counting those
+    under 37 weeks and averaging probabilities are biased. The default instead finds the
+    distribution of ages that best explains the predictions, given how the model's held-out
+    predictions were spread for each true week. It assumes that babies of one gestational age
+    look alike in both populations.
+
+    Parameters
+    ----------
+    model : SplineElasticNetGA, or a Pipeline or search that ends in one
+        A fitted model.
+    X : DataFrame or array-like
+        The population's newborns, as `model` takes them. Rows that lack the model's main
+        predictors are left out, with a warning.
+    method : {"adjusted", "count"}, default="adjusted"
+        ``"count"`` is the paper's share of estimates under 37 weeks, with an exact binomial
+        interval that knows nothing of its bias.
+    level : float, default=0.95
+        Confidence level. The adjusted interval reflects the sizes of both cohorts.
+    n_bootstrap : int, default=1000
+        Replicates behind the adjusted interval.
+    random_state : int, RandomState or None, default=None
+        Seed of the replicates. The estimate does not depend on it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The row ``preterm_rate`` with ``estimate``, ``lower`` and ``upper``, as fractions.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.datasets import make_newborn_screening
+    >>> from sklearn_prenatal.newborn import SplineElasticNetGA, preterm_rate
+    >>> train = make_newborn_screening(20000, random_state=0)
+    >>> new = make_newborn_screening(20000, preterm_rate=0.12, random_state=1)
+    >>> inputs = ["sex", "birth_weight", "hb_ratio"]
+    >>> model = SplineElasticNetGA().fit(train[inputs], train["ga_delivery"])
+    >>> preterm_rate(model, new[inputs], random_state=0).round(2)
+                  estimate  lower  upper
+    preterm_rate      0.12   0.11   0.13
+    """
+    if method not in ("adjusted", "count"):
+        raise ValueError(f"method must be 'adjusted' or 'count', not {method!r}.")
+    check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+    check_scalar(n_bootstrap, "n_bootstrap", Integral, min_val=1)
+    estimator, X = final_step(model, X)
+    if not isinstance(estimator, SplineElasticNetGA):
+        raise TypeError(f"model must end in a SplineElasticNetGA, not {type(estimator).__name__}.")
+    predicted = _usable_predictions(estimator, X)
+    if method == "count":
+        test = binomtest(int((predicted < TERM).sum()), len(predicted))
+        row = [test.statistic, *test.proportion_ci(level)]
+    else:
+        row = _adjusted(estimator.held_out_counts_, predicted, level, n_bootstrap, random_state)
+    return pd.DataFrame([row], index=["preterm_rate"], columns=["estimate", "lower", "upper"])
