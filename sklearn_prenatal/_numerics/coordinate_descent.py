@@ -2,7 +2,7 @@
 
 Coordinate descent finds which coefficients are non-zero, but crawls when columns are
 strongly correlated. The objective is piecewise quadratic, so every few sweeps we jump to
-the minimum of the current piece instead (`_jump`).
+the minimum of the current piece instead (`piecewise.jump`).
 
 Importing this module loads numba and skglm: import it inside the function that needs it.
 """
@@ -10,16 +10,12 @@ Importing this module loads numba and skglm: import it inside the function that 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from skglm.utils.prox_funcs import ST, prox_MCP
 
-LASSO, MCP, SCAD = range(3)
-_KINDS = {"lasso": (LASSO, np.inf, 0), "mcp": (MCP, 3.0, 1), "scad": (SCAD, 3.7, 2)}
-_SINGULAR = 1e-11  # a Cholesky pivot below this share of the diagonal is rounding error
+from .piecewise import LASSO, MCP, SCAD, Shape, add_multiple, compiled, jump, submatrix
 
-# Reordering sums lets them vectorise; the other fast-math flags would break infinities.
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_KINDS = {"lasso": (LASSO, np.inf, 0), "mcp": (MCP, 3.0, 1), "scad": (SCAD, 3.7, 2)}
 
 
 class Solution(NamedTuple):
@@ -28,13 +24,6 @@ class Solution(NamedTuple):
     coef: NDArray
     n_iter: int
     converged: bool
-
-
-class Shape(NamedTuple):
-    """The form of a penalty, as compiled code takes it."""
-
-    kind: int
-    gamma: float
 
 
 def penalty_shape(penalty: str, gamma: float | None = None) -> Shape:
@@ -136,6 +125,37 @@ def solve_gram(
 
 
 @compiled
+def gram_levels(
+    gram: NDArray,
+    xy: NDArray,
+    l1: NDArray,
+    l2: NDArray,
+    positive: bool,
+    shape: Shape,
+    tol: float,
+    max_iter: int,
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Coefficients, sweeps and convergence at each pair of levels, from the solution before."""
+    p, path = len(xy), np.zeros((len(l1), len(xy)))
+    n_iter, converged = np.zeros(len(l1), np.int64), np.zeros(len(l1), np.bool_)
+    coef, bounded = np.zeros(p), np.full(p, positive)
+    for level in range(len(l1)):
+        n_iter[level], converged[level] = descend(
+            gram,
+            xy,
+            coef,
+            np.full(p, l1[level]),
+            np.full(p, l2[level]),
+            bounded,
+            shape,
+            tol,
+            max_iter,
+        )
+        add_multiple(path[level], 1.0, coef)
+    return path, n_iter, converged
+
+
+@compiled
 def descend(
     gram: NDArray,
     xy: NDArray,
@@ -171,12 +191,8 @@ def descend(
             return max(n_iter, 1), worst <= tol
 
         chosen = candidates(coef, miss, tol)
-        k = len(chosen)
-        block = np.empty((k, k))
+        k, block = len(chosen), submatrix(gram, chosen)
         for a in range(k):
-            row = gram[chosen[a]]
-            for b in range(k):
-                block[a, b] = row[chosen[b]]
             block[a, a] = diagonal[chosen[a]]
         part = coef[chosen]
         n_iter += _solve_block(
@@ -210,20 +226,6 @@ def candidates(coef: NDArray, miss: NDArray, tol: float) -> NDArray:
 def violation(pull: float, scaled: float, l1: float, positive: bool, shape: Shape) -> float:
     """How far a coordinate is from optimal; `scaled` is its coefficient times its diagonal."""
     return abs(_threshold(pull + scaled, l1, positive, shape) - scaled)
-
-
-@compiled
-def add_multiple(target: NDArray, multiple: float, source: NDArray) -> None:
-    for i in range(len(target)):
-        target[i] += multiple * source[i]
-
-
-@compiled
-def inner(a: NDArray, b: NDArray, n: int) -> float:
-    total = 0.0
-    for i in range(n):
-        total += a[i] * b[i]
-    return total
 
 
 @compiled
@@ -265,147 +267,5 @@ def _solve_block(
         if largest <= tol / 2:
             return sweep
         if sweep % patience == 0:
-            _jump(gram, pull, coef, l1, positive, shape, tol)
+            jump(gram, pull, coef, l1, positive, shape, tol)
     return max_iter
-
-
-@compiled
-def _piece(
-    coef: float, diagonal: float, l1: float, positive: bool, shape: Shape
-) -> tuple[float, float, float, float]:
-    """The ends of the interval where the penalty is one quadratic; its slope and curvature."""
-    if l1 == 0:
-        return (0.0 if positive else -np.inf), np.inf, 0.0, 0.0
-    kind, gamma = shape
-    size, knot = abs(coef), l1 / diagonal
-    if kind == LASSO:
-        low, high, slope, bend = 0.0, np.inf, l1, 0.0
-    elif size >= gamma * knot:
-        low, high, slope, bend = gamma * knot, np.inf, 0.0, 0.0
-    elif kind == SCAD and size <= knot:
-        low, high, slope, bend = 0.0, knot, l1, 0.0
-    else:
-        low, high = (knot if kind == SCAD else 0.0), gamma * knot
-        bend = -l1 / (high - low)
-        slope = bend * (size - high)
-    return (low, high, slope, bend) if coef > 0 else (-high, -low, -slope, bend)
-
-
-@compiled
-def _jump(
-    gram: NDArray,
-    pull: NDArray,
-    coef: NDArray,
-    l1: NDArray,
-    positive: NDArray,
-    shape: Shape,
-    tol: float,
-) -> None:
-    """Minimise over the non-zero coefficients, holding each that reaches the end of its piece.
-
-    The Cholesky factor of the free coefficients' Hessian grows a row at a time. A pivot that
-    is not positive reveals a flat or concave direction, which we follow downhill to an end.
-    """
-    p = len(coef)
-    low, high, force, step = np.empty(p), np.empty(p), np.empty(p), np.empty(p)
-    factor, free, start = np.empty((p, p)), np.empty(p, np.int64), coef.copy()
-    k = np.int64(0)  # free[:k] are factorised; `force` (downhill) and `step` follow their order
-    for j in range(p):
-        while coef[j] != 0:
-            low[j], high[j], slope, bend = _piece(coef[j], gram[j, j], l1[j], positive[j], shape)
-            free[k], force[k], row = j, pull[j] - slope, factor[k]
-            for a in range(k):
-                row[a] = gram[j, free[a]]
-            _forward(factor, row, k)
-            pivot = gram[j, j] + bend - inner(row, row, k)
-            if pivot > _SINGULAR * gram[j, j]:
-                row[k] = np.sqrt(pivot)
-                k += 1
-                break
-            for a in range(k):
-                step[a] = -row[a]
-            _backward(factor, step, k)
-            step[k] = 1.0
-            descent = inner(force, step, k + 1)
-            if abs(descent) <= tol / 4:
-                break
-            length, held = _advance(coef, step, free, k + 1, low, high, np.sign(descent) * np.inf)
-            if held < 0:
-                break
-            # The direction is conjugate to the factorised columns: their forces are unchanged.
-            _settle(gram, pull, coef, start)
-            if held == k:
-                break
-            k = _remove(factor, free, force, k, held)
-    while k > 0:
-        for a in range(k):
-            step[a] = force[a]
-        _forward(factor, step, k)
-        _backward(factor, step, k)
-        length, held = _advance(coef, step, free, k, low, high, 1.0)
-        if held < 0:
-            break
-        for a in range(k):
-            force[a] *= 1 - length
-        k = _remove(factor, free, force, k, held)
-    _settle(gram, pull, coef, start)
-
-
-@compiled
-def _settle(gram: NDArray, pull: NDArray, coef: NDArray, start: NDArray) -> None:
-    """Bring `pull` up to date with the move from `start` to `coef`."""
-    for j in range(len(coef)):
-        if coef[j] != start[j]:
-            add_multiple(pull, start[j] - coef[j], gram[j])
-            start[j] = coef[j]
-
-
-@compiled
-def _advance(
-    coef: NDArray, step: NDArray, free: NDArray, k: int, low: NDArray, high: NDArray, length: float
-) -> tuple[float, int]:
-    """Move by `length` steps or to the first end; return the length and who stopped us, or -1."""
-    held, stop = -1, 0.0
-    for a in range(k):
-        if step[a] != 0:
-            j = free[a]
-            end = high[j] if (step[a] > 0) == (length > 0) else low[j]
-            room = abs((end - coef[j]) / step[a])
-            if room < abs(length):
-                length, held, stop = np.copysign(room, length), a, end
-    if np.isfinite(length):
-        for a in range(k):
-            j = free[a]
-            coef[j] = stop if a == held else min(max(coef[j] + length * step[a], low[j]), high[j])
-    return length, held
-
-
-@compiled
-def _forward(factor: NDArray, x: NDArray, k: int) -> None:
-    for a in range(k):
-        x[a] = (x[a] - inner(factor[a], x, a)) / factor[a, a]
-
-
-@compiled
-def _backward(factor: NDArray, x: NDArray, k: int) -> None:
-    for a in range(k - 1, -1, -1):
-        x[a] /= factor[a, a]
-        add_multiple(x[:a], -x[a], factor[a])
-
-
-@compiled
-def _remove(factor: NDArray, free: NDArray, force: NDArray, k: int, gone: int) -> int:
-    """Take a variable out of a Cholesky factor with Givens rotations; return the new size."""
-    cos, sin = np.empty(k), np.empty(k)
-    for a in range(gone, k - 1):
-        free[a], force[a] = free[a + 1], force[a + 1]
-        old, new = factor[a + 1], factor[a]
-        for b in range(gone):
-            new[b] = old[b]
-        carried = old[gone]
-        for b in range(gone, a):
-            new[b] = cos[b] * carried + sin[b] * old[b + 1]
-            carried = cos[b] * old[b + 1] - sin[b] * carried
-        new[a] = np.hypot(carried, old[a + 1])
-        cos[a], sin[a] = carried / new[a], old[a + 1] / new[a]
-    return k - 1
