@@ -1,0 +1,142 @@
+"""The area under the ROC curve, with DeLong's variance."""
+
+import warnings
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr
+
+from ..exceptions import RobustnessWarning
+from ._inputs import check_level, read_binary
+from ._intervals import Row, as_report, normal_row, variance_of_mean
+
+
+def _placements(is_case: NDArray, score: NDArray) -> tuple[NDArray, NDArray]:
+    """Each case's share of controls below it, and each control's of cases above; ties are half."""
+    distinct, rank = np.unique(score, return_inverse=True)
+    case_rank, control_rank = rank[is_case], rank[~is_case]
+    cases = np.bincount(case_rank, minlength=len(distinct))
+    controls = np.bincount(control_rank, minlength=len(distinct))
+    controls_below = (controls.cumsum() - controls / 2) / len(control_rank)
+    cases_above = 1 - (cases.cumsum() - cases / 2) / len(case_rank)
+    return controls_below[case_rank], cases_above[control_rank]
+
+
+def _delong(of_cases: NDArray, of_controls: NDArray) -> tuple[float, float]:
+    return of_cases.mean(), variance_of_mean(of_cases) + variance_of_mean(of_controls)
+
+
+def _clipped_row(auc: float, variance: float, level: float) -> Row:
+    _, lower, upper = np.clip(normal_row(auc, variance, level), 0, 1)
+    return auc, lower, upper
+
+
+def auc_row(is_case: NDArray, score: NDArray, level: float) -> Row:
+    auc, variance = _delong(*_placements(is_case, score))
+    if auc in (0, 1) and variance == 0:
+        warnings.warn(
+            f"The score separates all {len(score)} cases and controls, so DeLong's interval has "
+            "no width and understates the uncertainty.",
+            RobustnessWarning,
+            stacklevel=3,
+        )
+    return _clipped_row(auc, variance, level)
+
+
+def auc_interval(
+    y_true: ArrayLike, y_score: ArrayLike, *, level: float = 0.95, pos_label: Hashable = None
+) -> pd.DataFrame:
+    """Area under the ROC curve, with DeLong's confidence interval.
+
+    A higher score always points to a case, so an AUC below 0.5 is reported as it is. Ties count as
+    half, in the variance too. Rows with a missing value are left out, with a warning.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Outcomes of independent subjects, in two classes.
+    y_score : array-like of shape (n,)
+        Risks, marker values or any other numbers that are higher in cases.
+    level : float, default=0.95
+        Confidence level.
+    pos_label : label, default=None
+        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+
+    Returns
+    -------
+    report : DataFrame
+        The row ``auc``, with columns ``estimate``, ``lower`` and ``upper``. The limits are cut at 0
+        and 1, as in R's pROC, and are NaN where a class has one member.
+
+    References
+    ----------
+    .. [1] DeLong, DeLong and Clarke-Pearson (1988). Biometrics 44:837.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.metrics import auc_interval
+    >>> auc_interval([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 5, 3, 4, 6, 7]).round(3)
+         estimate  lower  upper
+    auc     0.844  0.554    1.0
+    """
+    check_level(level)
+    is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
+    return as_report({"auc": auc_row(is_case, score, level)})
+
+
+def delong_test(
+    y_true: ArrayLike,
+    y_score_a: ArrayLike,
+    y_score_b: ArrayLike,
+    *,
+    level: float = 0.95,
+    pos_label: Hashable = None,
+) -> pd.DataFrame:
+    """DeLong's paired test of two AUCs on the same subjects.
+
+    A row that lacks either score is left out of both AUCs, with a warning. Use held-out scores:
+    the test does not hold for nested models scored on their own training data.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Outcomes of independent subjects, in two classes.
+    y_score_a, y_score_b : array-like of shape (n,)
+        Two scores that are higher in cases.
+    level : float, default=0.95
+        Confidence level.
+    pos_label : label, default=None
+        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+
+    Returns
+    -------
+    report : DataFrame
+        Rows ``auc_a``, ``auc_b`` and ``difference`` (a minus b), with columns ``estimate``,
+        ``lower``, ``upper`` and ``p_value``. Only the difference has a p-value, which is
+        two-sided, and is 1 for scores that rank the subjects alike.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.metrics import delong_test
+    >>> outcome = [0, 0, 0, 0, 1, 1, 1, 1]
+    >>> report = delong_test(outcome, [1, 2, 3, 5, 3, 4, 6, 7], [1, 5, 3, 6, 2, 4, 8, 7])
+    >>> report["estimate"].round(3).to_dict()
+    {'auc_a': 0.844, 'auc_b': 0.688, 'difference': 0.156}
+    """
+    check_level(level)
+    is_case, *scores = read_binary(
+        pos_label, y_true=y_true, y_score_a=y_score_a, y_score_b=y_score_b
+    )
+    a, b = (_placements(is_case, score) for score in scores)
+    difference, variance = _delong(a[0] - b[0], a[1] - b[1])
+    p_value = (
+        float(difference == 0) if variance == 0 else 2 * ndtr(-abs(difference) / variance**0.5)
+    )
+    rows = {
+        "auc_a": _clipped_row(*_delong(*a), level),
+        "auc_b": _clipped_row(*_delong(*b), level),
+        "difference": normal_row(difference, variance, level),
+    }
+    return as_report(rows).assign(p_value=[np.nan, np.nan, p_value])

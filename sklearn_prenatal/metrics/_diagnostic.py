@@ -1,0 +1,185 @@
+"""The accuracy of a test at one cut-off."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import binom
+
+from ._auc import auc_row
+from ._inputs import check_level, read_binary
+from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_row
+
+
+def _upper_limit_of_zero_ratio(none: NDArray, some: NDArray, level: float) -> float:
+    """Combine two shares' exact limits (MOVER) where the log method would divide by zero."""
+    share, lower, _ = share_row(some, level)
+    return share_row(none, level)[2] / np.sqrt(lower * (2 * share - lower))
+
+
+def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float) -> Row:
+    """How many times likelier a result is in cases than in controls."""
+    cases, controls = np.count_nonzero(in_cases), np.count_nonzero(in_controls)
+    if cases == controls == 0:
+        return UNDEFINED
+    if cases == 0:
+        return 0.0, 0.0, _upper_limit_of_zero_ratio(in_cases, in_controls, level)
+    if controls == 0:
+        return np.inf, 1 / _upper_limit_of_zero_ratio(in_controls, in_cases, level), np.inf
+    variance = (1 / cases - 1 / len(in_cases)) + (1 / controls - 1 / len(in_controls))
+    return log_normal_row(in_cases.mean() / in_controls.mean(), variance, level)
+
+
+def diagnostic_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    y_score: ArrayLike | None = None,
+    *,
+    level: float = 0.95,
+    pos_label: Hashable = None,
+) -> pd.DataFrame:
+    """AUC, sensitivity, specificity, likelihood ratios, predictive values and Youden's index.
+
+    This is the table of Ye et al. (2020), with the intervals of R's pROC and epiR. Rows with a
+    missing value are left out, with a warning.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Outcomes of independent subjects, in two classes.
+    y_pred : array-like of shape (n,)
+        Predicted classes, or booleans that are true for a positive result.
+    y_score : array-like of shape (n,), default=None
+        A score that is higher in cases. Without it there is no ``auc`` row.
+    level : float, default=0.95
+        Confidence level.
+    pos_label : label, default=None
+        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+
+    Returns
+    -------
+    report : DataFrame
+        Columns ``estimate``, ``lower`` and ``upper`` for the rows shown below, after ``auc``.
+
+    Notes
+    -----
+    Shares have exact limits, likelihood ratios those of the log method, and the AUC DeLong's.
+    Youden's limits add those of sensitivity and specificity, which is conservative.
+
+    A result that nobody has leaves its likelihood ratio and predictive value NaN. A ratio of 0 or
+    infinity gets its other limit from the exact limits of its two shares, where epiR gives none.
+    Predictive values hold at the sample's prevalence only, so not in a case-control study.
+
+    Examples
+    --------
+    Ye's "Stacking: LASSO" row: 43 of 56 macrosomic babies were flagged, and 35 of 278 others.
+
+    >>> import numpy as np
+    >>> from sklearn_prenatal.metrics import diagnostic_report
+    >>> counts = [43, 13, 35, 243]
+    >>> diagnostic_report(np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)).round(3)
+                               estimate  lower  upper
+    sensitivity                   0.768  0.636  0.870
+    specificity                   0.874  0.829  0.911
+    positive_likelihood_ratio     6.099  4.334  8.582
+    negative_likelihood_ratio     0.266  0.165  0.429
+    positive_predictive_value     0.551  0.434  0.664
+    negative_predictive_value     0.949  0.915  0.973
+    youden                        0.642  0.465  0.781
+    """
+    check_level(level)
+    is_case, flagged, *score = read_binary(pos_label, y_true=y_true, y_pred=y_pred, y_score=y_score)
+    in_cases, in_controls = flagged[is_case], flagged[~is_case]
+    rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
+    rows |= {
+        "sensitivity": share_row(in_cases, level),
+        "specificity": share_row(~in_controls, level),
+        "positive_likelihood_ratio": _likelihood_ratio_row(in_cases, in_controls, level),
+        "negative_likelihood_ratio": _likelihood_ratio_row(~in_cases, ~in_controls, level),
+        "positive_predictive_value": share_row(is_case[flagged], level),
+        "negative_predictive_value": share_row(~is_case[~flagged], level),
+    }
+    rows["youden"] = tuple(np.add(rows["sensitivity"], rows["specificity"]) - 1)
+    return as_report(rows)
+
+
+def check_false_positive_rate(rate: float) -> None:
+    if not 0 <= rate < 1:
+        raise ValueError(
+            f"false_positive_rate must be a fraction below 1, such as 0.05; got {rate!r}."
+        )
+
+
+def _threshold_row(controls: NDArray, rate: float, level: float) -> Row:
+    """The lowest score that at most `rate` of the controls exceed, between order statistics."""
+    n = len(controls)
+    descending = np.concatenate([[np.inf], np.sort(controls)[::-1], [-np.inf]])
+    allowed = int(rate * n + 1e-9)  # 0.29 * 100 falls just short of 29
+    fewest, most = binom.ppf([(1 - level) / 2, (1 + level) / 2], n, rate).astype(int)
+    threshold = descending[allowed + 1]
+    return threshold, min(descending[most + 1], threshold), max(descending[fewest], threshold)
+
+
+def detection_rate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    false_positive_rate: float = 0.05,
+    *,
+    level: float = 0.95,
+    pos_label: Hashable = None,
+) -> pd.DataFrame:
+    """The share of cases detected at a fixed false-positive rate.
+
+    Scores above the threshold are positive. It is the lowest that flags at most the given share of
+    the controls. Nothing is interpolated, so with ties the rate reached can be well below the one
+    asked for. Rows with a missing value are left out, with a warning.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        Outcomes of independent subjects, in two classes.
+    y_score : array-like of shape (n,)
+        A score that is higher in cases.
+    false_positive_rate : float, default=0.05
+        Largest share of controls to flag.
+    level : float, default=0.95
+        Confidence level.
+    pos_label : label, default=None
+        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+
+    Returns
+    -------
+    report : DataFrame
+        Rows ``detection_rate``, ``false_positive_rate`` (as reached) and ``threshold``, with
+        columns ``estimate``, ``lower`` and ``upper``.
+
+    Notes
+    -----
+    The threshold is itself an estimate, with distribution-free limits, which are infinite where the
+    controls are too few. The detection rate's limits add two distances in quadrature: to its exact
+    binomial limit, and to the detection rate at the threshold's limit.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_prenatal.metrics import detection_rate
+    >>> score = np.r_[np.arange(100), np.arange(90, 110)]
+    >>> detection_rate(np.repeat([0, 1], [100, 20]), score)["estimate"].to_dict()
+    {'detection_rate': 0.75, 'false_positive_rate': 0.05, 'threshold': 94.0}
+    """
+    check_level(level)
+    check_false_positive_rate(false_positive_rate)
+    is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
+    cases, controls = score[is_case], score[~is_case]
+    threshold, lax, strict = _threshold_row(controls, false_positive_rate, level)
+    rate, lower, upper = share_row(cases > threshold, level)
+    down = np.hypot(rate - lower, rate - np.mean(cases > strict))
+    up = np.hypot(upper - rate, np.mean(cases > lax) - rate)
+    return as_report(
+        {
+            "detection_rate": (rate, max(rate - down, 0), min(rate + up, 1)),
+            "false_positive_rate": share_row(controls > threshold, level),
+            "threshold": (threshold, lax, strict),
+        }
+    )
