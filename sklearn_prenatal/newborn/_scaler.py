@@ -1,0 +1,256 @@
+"""Fencing, logging and Pareto scaling of screening analytes."""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from ..exceptions import ExtrapolationWarning, InvalidValueError
+from ..tables import Table, column_name, input_names
+from ._columns import header, keys, read_newborns, read_numbers, roles
+
+_STATISTICS = ["lower", "upper", "zero", "center", "scale"]
+_ENOUGH_ROWS = 20  # to tell another unit from a few extreme babies
+
+
+def _statistics(x: NDArray, role: str, k: float) -> tuple[float, float, float, float, float]:
+    """Return a column's fences, its stand-in for zero, and the mean and root SD that follow."""
+    x = x[~np.isnan(x)]
+    positive = x[x > 0]
+    lower, upper, zero = 0.0, np.inf, np.nan
+    if role != "birth_weight" and positive.size:
+        q1, q3 = np.quantile(positive, [0.25, 0.75])
+        if q3 > q1:  # tied quartiles would fence off all variation
+            lower, upper = max(q1 - k * (q3 - q1), 0.0), q3 + k * (q3 - q1)
+    if role == "analyte":
+        zero = max(positive.min(), lower) / 2 if positive.size else 1.0
+        lower = max(lower, zero)
+        x = np.log(np.where(x > 0, x.clip(lower, upper), zero))
+    else:
+        x = x.clip(lower, upper)
+    if not x.size:
+        return lower, upper, zero, 0.0, 1.0
+    return lower, upper, zero, x.mean(), np.sqrt(x.std(ddof=1)) if x.max() > x.min() else 1.0
+
+
+def _refuse_unnamed_weight(table: Table, found: list[str]) -> None:
+    """Fencing a birth weight as an analyte would clip the most preterm babies."""
+    for name, key, role in zip(table.names, keys(table), found, strict=True):
+        if role == "analyte" and re.match("(b|birth|baby)?w(eight|g?t)|bw(k?g)?$", key):
+            raise ValueError(
+                f"Column {name!r} does not look like an analyte. If it is the birth weight, pass "
+                f"columns={{{name!r}: 'birth_weight'}}; otherwise list it in covariates."
+            )
+
+
+class TukeyParetoScaler(TransformerMixin, BaseEstimator):
+    """Hold analytes within Tukey's fences, take logs, and divide by the root of the SD.
+
+    The fences are Q1 - k IQR and Q3 + k IQR of a column's positive values, and are left out where
+    the quartiles tie. A zero lies below the detection limit, and counts as half the least fenced
+    value of the training cohort. NaN stays NaN.
+
+    Three columns are no analytes. ``birth_weight`` is checked and scaled, but not fenced or
+    logged; ``hb_ratio`` is not logged; ``sex`` passes through. If the training table has any of
+    them, later tables are matched by name, whatever their order, case and punctuation. Otherwise
+    they must have the same columns in the same order, as elsewhere in scikit-learn. In an array
+    without names every column is an analyte.
+
+    Parameters
+    ----------
+    k : float, default=3.0
+        Distance from quartile to fence, in interquartile ranges.
+    negative : {"raise", "zero", "missing"}, default="raise"
+        What a negative analyte means: a mistake, a level below the detection limit (the paper's
+        reading), or a code for no result.
+    covariates : list of str, default=()
+        Further columns that pass through.
+    columns : dict, optional
+        The user's own names, mapped to the vocabulary. The output has the new names.
+    on_invalid : {"warn", "raise"}, default="warn"
+        Whether impossible weights, infinities and text become NaN with a warning, or an error.
+
+    Attributes
+    ----------
+    statistics_ : pandas.DataFrame
+        For each scaled column: the ``lower`` and ``upper`` bounds, the value that stands in for
+        ``zero`` (NaN where no log is taken), and the ``center`` and ``scale`` applied last.
+    feature_names_in_ : ndarray of str
+        The columns seen at fit, if they had names.
+    n_features_in_ : int
+        Their number.
+
+    References
+    ----------
+    Hawken et al. (2021). External validation of machine learning models including newborn
+    metabolomic markers for postnatal gestational age estimation in East and South-East Asian
+    infants. Gates Open Research.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_prenatal import TukeyParetoScaler
+    >>> X = pd.DataFrame({"TSH": [0, 2, 3, 4, 5, 900, None], "C5": 0.1, "sex": list("MFMFMFM")})
+    >>> scaler = TukeyParetoScaler().fit(X)
+    >>> scaler.transform(X).round(2).tail(3)
+        TSH   C5 sex
+    4  0.45  0.0   M
+    5  1.32  0.0   F
+    6   NaN  0.0   M
+    >>> scaler.inverse_transform(scaler.transform(X))["TSH"].round(2).tolist()
+    [0.0, 2.0, 3.0, 4.0, 5.0, 11.0, nan]
+    """
+
+    def __init__(
+        self,
+        *,
+        k: float = 3.0,
+        negative: str = "raise",
+        covariates: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        on_invalid: str = "warn",
+    ) -> None:
+        self.k = k
+        self.negative = negative
+        self.covariates = covariates
+        self.columns = columns
+        self.on_invalid = on_invalid
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn each column's fences, centre and scale; `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> pd.DataFrame | NDArray:
+        """Fit and transform, reading `X` and reporting its faults only once."""
+        return self._scale(*self._fit(X))
+
+    def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
+        """Return the fitted columns of `X`, scaled by the training cohort's statistics."""
+        check_is_fitted(self)
+        table = read_newborns(self, X, reset=False)
+        values = self._values(table)
+        self._warn_of_another_unit(values)
+        return self._scale(table, values)
+
+    def inverse_transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
+        """Return scaled values to their units. A value that was fenced comes back as the fence."""
+        check_is_fitted(self)
+        table: Any
+        if hasattr(self, "feature_names_in_"):
+            names = self.get_feature_names_out()
+            frame = Table(X).frame[names] if hasattr(X, "columns") else pd.DataFrame(X, None, names)
+            table = Table(frame.infer_objects())
+            values = np.array(read_numbers(table, self._scaled, ranges=False))
+        else:
+            table = check_array(X, dtype=float, ensure_all_finite="allow-nan")
+            if table.shape[1] != self.n_features_in_:
+                raise ValueError(f"X has {table.shape[1]} columns, not {self.n_features_in_}.")
+            values = table.T.copy()
+        _, _, zero, center, scale = self.statistics_.to_numpy().T[..., None]
+        values = values.reshape(len(zero), len(table)) * scale + center
+        np.exp(values, out=values, where=~np.isnan(zero))
+        values[values <= zero * (1 + 1e-9)] = 0.0
+        return self._assemble(table, values, input_names(self))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
+        """Return the names of the columns that `transform` gives."""
+        names = input_names(self, input_features)
+        return np.array([self._renamed.get(name, name) for name in names], dtype=object)
+
+    def _fit(self, X: ArrayLike) -> tuple[Table | NDArray, NDArray]:
+        check_scalar(self.k, "k", Real, min_val=0)
+        if self.negative not in ("raise", "zero", "missing"):
+            raise ValueError(
+                f"negative must be 'raise', 'zero' or 'missing', not {self.negative!r}."
+            )
+        table = read_newborns(self, X, reset=True)
+        found, self._renamed = ["analyte"] * self.n_features_in_, {}
+        if isinstance(table, Table):
+            found = roles(table, self.covariates)
+            _refuse_unnamed_weight(table, found)
+            unmapped = header(table.names).layout.columns
+            for name, old, new in zip(table.names, unmapped, table.layout.columns, strict=True):
+                if new != old:
+                    stem = "_".join(filter(None, [new.measure, new.unit]))
+                    self._renamed[name] = column_name(stem, new.visit)
+        self._scaled = [p for p, role in enumerate(found) if role not in ("sex", "covariate")]
+        self._roles = [found[position] for position in self._scaled]
+        values = self._values(table)
+        self.statistics_ = self._learn(values)
+        return table, values
+
+    def _names(self) -> list[str]:
+        names = getattr(self, "feature_names_in_", None)
+        return [f"x{p}" if names is None else names[p] for p in self._scaled]
+
+    def _learn(self, values: NDArray) -> pd.DataFrame:
+        rows = [_statistics(x, role, self.k) for x, role in zip(values, self._roles, strict=True)]
+        return pd.DataFrame(rows, index=self._names(), columns=_STATISTICS, dtype=float)
+
+    def _values(self, table: Table | NDArray) -> NDArray:
+        """Copy the columns to scale into the rows of an array, settling negative values."""
+        if isinstance(table, Table):
+            values = np.array(read_numbers(table, self._scaled, ranges=True))
+            values = values.reshape(len(self._scaled), len(table))
+        else:
+            values = table.T.copy()
+        negative = values < 0
+        if self.negative == "raise" and negative.any():
+            counts = zip(self._names(), negative.sum(axis=1), strict=True)
+            where = [f"{count} in {name!r}" for name, count in counts if count]
+            raise InvalidValueError(
+                f"Negative values in data: {', '.join(where[:8])}. Say what they mean, with "
+                "negative='zero' (below the detection limit) or negative='missing'."
+            )
+        values[negative] = 0.0 if self.negative == "zero" else np.nan
+        return values
+
+    def _warn_of_another_unit(self, values: NDArray) -> None:
+        if values.shape[1] < _ENOUGH_ROWS:
+            return
+        lower, upper = self.statistics_.to_numpy().T[:2, :, None]
+        measured = values > 0
+        beyond = (measured & ((values < lower) | (values > upper))).sum(axis=1)
+        most = beyond > np.maximum(measured.sum(axis=1), _ENOUGH_ROWS) / 2
+        if most.any():
+            warnings.warn(
+                f"Most values of {self.statistics_.index[most].tolist()} lie beyond the training "
+                "cohort's fences. If the unit or the assay differs, convert them or see "
+                "newborn.rescale_for_laboratory.",
+                ExtrapolationWarning,
+                stacklevel=4,
+            )
+
+    def _scale(self, table: Table | NDArray, values: NDArray) -> pd.DataFrame | NDArray:
+        lower, upper, zero, center, scale = self.statistics_.to_numpy().T[..., None]
+        logged = ~np.isnan(zero)
+        undetected = (values == 0) & logged
+        values.clip(lower, upper, out=values)
+        np.copyto(values, zero, where=undetected)
+        np.log(values, out=values, where=logged)
+        values -= center
+        values /= scale
+        return self._assemble(table, values, self.get_feature_names_out())
+
+    def _assemble(self, table: Table | NDArray, values: NDArray, names: NDArray) -> Any:
+        if not isinstance(table, Table):
+            return values.T
+        frame = pd.DataFrame(values.T, table.frame.index, names[self._scaled], copy=False)
+        for position in sorted(set(range(len(names))) - set(self._scaled)):
+            frame.insert(position, names[position], table.frame.iloc[:, position].array)
+        return frame
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self.negative == "raise"
+        return tags
