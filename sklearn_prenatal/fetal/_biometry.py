@@ -1,13 +1,13 @@
 """A scan's measurements, with those that follow from others filled in."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..tables import Table
 
-Route = tuple[tuple[str, ...], Callable[..., NDArray]]
+Route = tuple[tuple[str, ...], float]  # a measure is this factor times the sum of these
 
 # HC as a multiple of BPD + OFD, and of BPD alone in a head of standard shape.
 _HEAD_FACTORS = {"outer-inner": (1.62, 3.67), "outer-outer": (np.pi / 2, 3.53)}
@@ -19,24 +19,18 @@ def derivations(hc_from_bpd: bool, bpd_calipers: str) -> dict[str, list[Route]]:
         raise ValueError(f"bpd_calipers must be in {list(_HEAD_FACTORS)}, not {bpd_calipers!r}.")
     of_both, of_bpd = _HEAD_FACTORS[bpd_calipers]
     routes: dict[str, list[Route]] = {
-        "ac": [
-            (("mad",), lambda mad: np.pi * mad),
-            (("apad", "tad"), lambda apad, tad: np.pi * (apad + tad) / 2),
-        ],
-        "mad": [
-            (("apad", "tad"), lambda apad, tad: (apad + tad) / 2),
-            (("ac",), lambda ac: ac / np.pi),
-        ],
-        "hc": [(("bpd", "ofd"), lambda bpd, ofd: of_both * (bpd + ofd))],
+        "ac": [(("mad",), np.pi), (("apad", "tad"), np.pi / 2)],
+        "mad": [(("apad", "tad"), 1 / 2), (("ac",), 1 / np.pi)],
+        "hc": [(("bpd", "ofd"), of_both)],
     }
     if hc_from_bpd:
-        routes["hc"].append((("bpd",), lambda bpd: of_bpd * bpd))
+        routes["hc"].append((("bpd",), of_bpd))
     return routes
 
 
 def open_routes(table: Table, measure: str, routes: dict[str, list[Route]]) -> list[Route]:
     """List the ways in which a table's columns give `measure`, the direct one first."""
-    ways: list[Route] = [((measure,), lambda value: value), *routes.get(measure, ())]
+    ways: list[Route] = [((measure,), 1.0), *routes.get(measure, ())]
     return [way for way in ways if all(map(table.has, way[0]))]
 
 
@@ -55,8 +49,8 @@ def read_biometry(
     measured = table.read(source_measures(table, measures, routes), check=check)
     biometry: dict[str, NDArray] = {}
     for measure in measures:
-        for sources, derive in open_routes(table, measure, routes):
-            values = derive(*(measured[source] for source in sources))
+        for sources, factor in open_routes(table, measure, routes):
+            values = factor * np.sum([measured[source] for source in sources], axis=0)
             known = biometry.get(measure)
             biometry[measure] = values if known is None else np.where(known > 0, known, values)
     return biometry

@@ -90,6 +90,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         Whether `random_covariance_` lacks full rank. That is usual, and harmless.
     n_iter_ : int
         The number of passes.
+    age_range_ : tuple of float
+        The first and last ages in training, in weeks.
     calibration_ : dict
         The factors on the predicted "weight" and "sd" that :meth:`recalibrate` sets.
     feature_names_in_ : ndarray of str
@@ -169,7 +171,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         self._store(curve, fit, n_births=born.sum())
         self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
         self._deliveries = tabulate_deliveries(records.delivery[born])
-        self._age_range = (float(ages.min()), float(ages.max()))
+        self.age_range_ = (float(ages.min()), float(ages.max()))
         if not fit.converged:
             message = (
                 f"The {self.curve} curve did not converge in {fit.n_iter} passes. Raise max_iter, "
@@ -287,22 +289,18 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         """Tabulate the parameters; fixed effects have standard errors and Wald intervals."""
         check_is_fitted(self)
         check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        names = [f"sd({name})" for name in CURVES[self._curve_name].parameters]
         sds = np.sqrt(self.random_covariance_.diagonal())
         estimates = pd.Series(
             self.fixed_effects_
-            | {
-                f"sd({n})": sd
-                for n, sd in zip(CURVES[self._curve_name].parameters, sds, strict=True)
-            }
+            | dict(zip(names, sds, strict=True))
             | {"sigma": self.sigma_, "birth_sigma": self.birth_sigma_}
             | {"variance_power": self.variance_power_}
         )
         variances = solve(self._information, np.eye(len(self._information))).diagonal()
-        errors = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_)).reindex(
-            estimates.index
-        )
-        reach = ndtri((1 + level) / 2) * errors
-        table = pd.DataFrame({"estimate": estimates, "se": errors})
+        table = estimates.to_frame("estimate")
+        table["se"] = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_))
+        reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
     def _check_parameters(self) -> None:
@@ -345,11 +343,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
         self.sigma_, self.birth_sigma_ = sigmas.tolist()
         self.variance_power_ = float(population.power + curve.is_log)
-        self.converged_, self.is_singular_, self.n_iter_ = (
-            fit.converged,
-            fit.is_singular,
-            fit.n_iter,
-        )
+        self.converged_, self.is_singular_ = fit.converged, fit.is_singular
+        self.n_iter_ = fit.n_iter
         # Allow for the error of the estimates, as a regression on this many terms would.
         terms = 3 + len(covariate_names(self._encoding))
         widening = np.sqrt((n_births + terms) / max(n_births - terms, 1))
@@ -358,10 +353,11 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
     def _forecaster(self) -> Forecaster:
         curve = CURVES[self._curve_name](**self._curve_state)
         population = Population(**self._population)
-        return Forecaster(curve, population, *self._deliveries, **self.calibration_)
+        weight, sd = self.calibration_["weight"], self.calibration_["sd"]
+        return Forecaster(curve, population, *self._deliveries, weight, sd)
 
     def _warn_outside(self, ages: NDArray, what: str, consequence: str) -> NDArray:
-        first, last = self._age_range
+        first, last = self.age_range_
         outside = (ages < first - _REACH) | (ages > last + _REACH)
         if outside.any():
             message = (

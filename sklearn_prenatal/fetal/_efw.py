@@ -177,7 +177,7 @@ class EFWTransformer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
         names = input_names(self, input_features)
-        kept = names if hasattr(self, "feature_names_in_") else []
+        kept = names if hasattr(self, "feature_names_in_") else names[:0]
         return np.array([*kept, *self.efw_columns_], dtype=object)
 
     @staticmethod

@@ -198,7 +198,7 @@ def fit_population(
             step = update(curve, population, part, own[:, rows])
             pieces.append(_sums(curve, population, part, step, axes))
             proposal[:, rows] = step.own
-        sums = _Sums(*map(sum, zip(*pieces, strict=True)))
+        sums = _Sums._make(map(sum, zip(*pieces, strict=True)))
         _add_priors(sums, curve, population, first)
         if curve.largest_variation is not None:
             limits = axes / (curve.largest_variation * population.fixed[:3])[:, None]

@@ -1,0 +1,143 @@
+"""Fetuses' growth curves, with their predicted birth weights."""
+
+from typing import Any, Self
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+from sklearn.base import BaseEstimator
+
+from ..fetal._records import read_births, read_records
+from ..pipeline import final_step
+from ..tables import Table, read_input
+from ._base import literal
+
+MAX_PANELS = 24
+_TERM = 40.0
+
+
+class GrowthCurveDisplay:
+    """One panel per fetus: its scans, its curve and the interval for its birth weight.
+
+    Parameters
+    ----------
+    scans : list of DataFrame
+        For each fetus, the columns `ga` and `efw`.
+    curves : list of DataFrame
+        For each fetus, the columns `ga`, `estimate`, `lower` and `upper`.
+    births : DataFrame
+        One row per fetus, with the columns `ga_delivery` (NaN where unknown), `estimate`,
+        `lower`, `upper` and `real` (NaN where unknown). Its index gives the titles.
+    level : float, default=0.9
+        Of the intervals.
+
+    Attributes
+    ----------
+    axes_ : ndarray of matplotlib Axes
+        The panels.
+    figure_ : matplotlib Figure
+        Their figure.
+    """
+
+    def __init__(
+        self,
+        scans: list[pd.DataFrame],
+        curves: list[pd.DataFrame],
+        births: pd.DataFrame,
+        level: float = 0.9,
+    ) -> None:
+        self.scans = scans
+        self.curves = curves
+        self.births = births
+        self.level = level
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        X: Any,
+        y: ArrayLike | None = None,
+        *,
+        level: float = 0.9,
+        axes: ArrayLike | None = None,
+    ) -> Self:
+        """Draw the pregnancies in `X`, at most 24, with their real birth weights `y` if given.
+
+        `estimator` is a fitted :class:`~sklearn_prenatal.MixedEffectsBirthWeight`, or a Pipeline
+        or search that ends in one. `axes` has one matplotlib Axes per pregnancy.
+        """
+        if len(X) > MAX_PANELS:
+            raise ValueError(f"At most {MAX_PANELS} pregnancies can be drawn, not {len(X)}.")
+        model, X = final_step(estimator, X)
+        table = read_input(model, X, reset=False)
+        records = read_records(table, [])
+        lower, upper = model.predict_interval(X, level).T
+        births = pd.DataFrame(
+            {
+                "ga_delivery": records.delivery,
+                "estimate": model.predict(X),
+                "lower": lower,
+                "upper": upper,
+                "real": np.nan if y is None else read_births(table, y, records.delivery),
+            },
+            index=table.frame.index if isinstance(table, Table) else None,
+        )
+        ages = np.linspace(*model.age_range_, 120)
+        means, sds = model.predict_curve(X, ages, return_std=True)
+        reaches = ndtri((1 + level) / 2) * sds
+        ends = np.nan_to_num(records.delivery, nan=_TERM)
+        curves = [
+            pd.DataFrame(
+                {"ga": ages, "estimate": mean, "lower": mean - reach, "upper": mean + reach}
+            )[ages <= end]
+            for mean, reach, end in zip(means, reaches, ends, strict=True)
+        ]
+        scans = [
+            pd.DataFrame({"ga": ga, "efw": efw}).dropna()
+            for ga, efw in zip(records.ages.T, records.grams.T, strict=True)
+        ]
+        return cls(scans, curves, births, level).plot(axes)
+
+    def plot(self, axes: ArrayLike | None = None) -> Self:
+        """Draw on `axes`, one per fetus, or on a new figure."""
+        self.axes_ = self._panels() if axes is None else np.ravel(axes)
+        self.figure_ = self.axes_[0].figure
+        for ax, scans, curve, (name, birth) in zip(
+            self.axes_, self.scans, self.curves, self.births.iterrows(), strict=True
+        ):
+            ax.fill_between(curve["ga"], curve["lower"], curve["upper"], alpha=0.25, linewidth=0)
+            ax.plot(curve["ga"], curve["estimate"], label="Curve of the scans")
+            ax.plot(scans["ga"], scans["efw"], "o", color="C0", markersize=4, label="Scan")
+            self._draw_birth(ax, birth)
+            ax.set_title(literal(name), fontsize="medium")
+        self.axes_[0].legend(fontsize="small", frameon=False, loc="upper left")
+        return self
+
+    def _panels(self) -> NDArray:
+        n_columns = min(len(self.births), 3)
+        n_rows = -(-len(self.births) // n_columns)
+        size = (max(3.6 * n_columns, 5), 3.1 * n_rows + 0.5)
+        figure = plt.figure(figsize=size, layout="constrained")
+        figure.supxlabel("Gestational age (weeks)", fontsize="medium")
+        figure.supylabel("Weight (g)", fontsize="medium")
+        first = figure.add_subplot(n_rows, n_columns, 1)
+        others = [
+            figure.add_subplot(n_rows, n_columns, place, sharex=first, sharey=first)
+            for place in range(2, len(self.births) + 1)
+        ]
+        return np.array([first, *others])
+
+    def _draw_birth(self, ax: Axes, birth: pd.Series) -> None:
+        is_dated = not np.isnan(birth["ga_delivery"])
+        age = birth["ga_delivery"] if is_dated else _TERM
+        label = f"Predicted birth weight, {self.level:.0%} interval"
+        ax.vlines(age, birth["lower"], birth["upper"], color="C1", linewidth=2, label=label)
+        ax.plot(age, birth["estimate"], "_", color="C1", markersize=10, markeredgewidth=2)
+        if not np.isnan(birth["real"]):
+            ax.plot(age, birth["real"], "x", color="black", label="Real birth weight")
+        if not is_dated:
+            note = "Date of birth unknown"
+            ax.text(0.97, 0.04, note, fontsize="small", ha="right", transform=ax.transAxes)
