@@ -1,0 +1,155 @@
+"""The distributions of a size at given ages, each with a z-score and its inverse.
+
+Parameters are arrays that broadcast against the sizes. NaN in gives NaN out.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import boxcox, inv_boxcox, ndtr, ndtri, stdtr, stdtrit
+
+
+class Distribution(Protocol):
+    """What a chart needs of a distribution."""
+
+    def to_z(self, values: NDArray) -> NDArray: ...
+
+    def from_z(self, z: NDArray) -> NDArray: ...
+
+
+class Normal(NamedTuple):
+    mean: NDArray
+    sd: ArrayLike
+
+    def to_z(self, values: NDArray) -> NDArray:
+        return (values - self.mean) / self.sd
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return self.mean + z * self.sd
+
+
+class LogNormal(NamedTuple):
+    """The mean and SD are those of the natural logarithm."""
+
+    mean: NDArray
+    sd: ArrayLike
+
+    def to_z(self, values: NDArray) -> NDArray:
+        return (np.log(values) - self.mean) / self.sd
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return np.exp(self.mean + z * self.sd)
+
+
+class LogLMS(NamedTuple):
+    """Cole's LMS method, applied to the logarithm of the size."""
+
+    power: NDArray
+    median: NDArray
+    cv: NDArray
+
+    def to_z(self, values: NDArray) -> NDArray:
+        return boxcox(np.log(values) / self.median, self.power) / self.cv
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return np.exp(self.median * inv_boxcox(z * self.cv, self.power))
+
+
+class SkewT(NamedTuple):
+    """Skew t of type 3: two halves of Student's t, stretched differently, joined at the mode."""
+
+    mode: NDArray
+    scale: NDArray
+    skew: float
+    df: float
+
+    # Each half works from its own tail, where 1 - p would lose the digits.
+    def to_z(self, values: NDArray) -> NDArray:
+        u = (values - self.mode) / self.scale
+        side = np.where(u < 0, -1.0, 1.0)
+        stretch = self.skew**side
+        tail = 2 * stdtr(self.df, -abs(u) / stretch) / (1 + stretch**-2)
+        return -side * ndtri(tail)
+
+    def from_z(self, z: NDArray) -> NDArray:
+        side = np.where(z < ndtri(1 / (1 + self.skew**2)), -1.0, 1.0)
+        stretch = self.skew**side
+        t = stdtrit(self.df, ndtr(-side * z) * (1 + stretch**-2) / 2)
+        return self.mode - self.scale * (side * stretch * t)
+
+
+class Spliced(NamedTuple):
+    """One distribution where `is_first` holds, and another elsewhere."""
+
+    is_first: NDArray
+    first: Distribution
+    second: Distribution
+
+    def to_z(self, values: NDArray) -> NDArray:
+        return np.where(self.is_first, self.first.to_z(values), self.second.to_z(values))
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return np.where(self.is_first, self.first.from_z(z), self.second.from_z(z))
+
+
+class Average(NamedTuple):
+    """The mean, centile by centile, of two distributions of nearly the same shape."""
+
+    first: Distribution
+    second: Distribution
+
+    def to_z(self, values: NDArray) -> NDArray:
+        # The two sizes at z are rescaled to average `values`, until both give back that z.
+        z = (self.first.to_z(values) + self.second.to_z(values)) / 2
+        for _ in range(4):
+            a, b = self.first.from_z(z), self.second.from_z(z)
+            scaled = 2 * values / (a + b)
+            z = (self.first.to_z(a * scaled) + self.second.to_z(b * scaled)) / 2
+        return z
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return (self.first.from_z(z) + self.second.from_z(z)) / 2
+
+
+class Centiles(NamedTuple):
+    """A few centiles and no distribution.
+
+    Between them the logarithm of the size is linear in z, or in the centile if `by_centile`.
+    Beyond the outer ones it is linear in z, at the mean slope of that half of the chart.
+    """
+
+    knots: NDArray  # increasing z-scores, of shape (k,)
+    logs: NDArray  # of shape (..., k), increasing along the last axis
+    by_centile: bool = False
+
+    def to_z(self, values: NDArray) -> NDArray:
+        y = np.log(values)
+        inner = np.clip(y, self.logs[..., 0], self.logs[..., -1])
+        below = np.sum(self.logs[..., 1:-1] < inner[..., None], axis=-1)
+        low, high = self._log_at(below), self._log_at(below + 1)
+        steps = ndtr(self.knots) if self.by_centile else self.knots
+        at = steps[below] + (inner - low) / (high - low) * np.diff(steps)[below]
+        return (ndtri(at) if self.by_centile else at) + (y - inner) / self._tail_slope(y < inner)
+
+    def from_z(self, z: NDArray) -> NDArray:
+        inner = np.clip(z, self.knots[0], self.knots[-1])
+        below = np.searchsorted(self.knots[1:-1], inner)
+        low, high = self._log_at(below), self._log_at(below + 1)
+        steps, at = (ndtr(self.knots), ndtr(inner)) if self.by_centile else (self.knots, inner)
+        y = low + (at - steps[below]) / np.diff(steps)[below] * (high - low)
+        return np.exp(y + (z - inner) * self._tail_slope(z < inner))
+
+    def _log_at(self, knot: NDArray) -> NDArray:
+        if not np.ndim(knot):
+            return self.logs[..., knot]
+        shape = np.broadcast_shapes(knot.shape, self.logs.shape[:-1])
+        logs = np.broadcast_to(self.logs, (*shape, len(self.knots)))
+        return np.take_along_axis(logs, np.broadcast_to(knot, shape)[..., None], axis=-1)[..., 0]
+
+    def _tail_slope(self, is_low: NDArray) -> NDArray:
+        z, logs, last = self.knots, self.logs, len(self.knots) - 1
+        upper, lower = (last + 1) // 2, last // 2
+        low = (logs[..., upper] - logs[..., 0]) / (z[upper] - z[0])
+        high = (logs[..., last] - logs[..., lower]) / (z[last] - z[lower])
+        return np.where(is_low, low, high)
