@@ -1,12 +1,12 @@
 """The column vocabulary, and everything that reads a user's table."""
 
 from ._as_of import AsOf
-from ._cells import parse_gestational_age, parse_sex
+from ._cells import parse_gestational_age, parse_labels, parse_sex
 from ._covariates import covariate_names, encode_covariates, learn_covariates
 from ._input import fitted_columns, input_names, read_input
 from ._pivot import pivot_scans
 from ._table import Table
-from ._vocabulary import MEASURES, column_name
+from ._vocabulary import MEASURES, column_name, dated_by
 
 __all__ = [
     "MEASURES",
@@ -14,11 +14,13 @@ __all__ = [
     "Table",
     "column_name",
     "covariate_names",
+    "dated_by",
     "encode_covariates",
     "fitted_columns",
     "input_names",
     "learn_covariates",
     "parse_gestational_age",
+    "parse_labels",
     "parse_sex",
     "pivot_scans",
     "read_input",

@@ -1,7 +1,7 @@
 """Cells as people type them: numbers, gestational ages, sexes and categories."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,6 +132,18 @@ def parse_gestational_age(values: ArrayLike, *, ga_format: str = "auto") -> Any:
     if isinstance(values, pd.Series):
         return pd.Series(weeks, index=values.index, name=values.name)
     return weeks if weeks.ndim else float(weeks)
+
+
+def parse_labels(values: ArrayLike, allowed: Sequence[str], *, name: str) -> NDArray:
+    """Return each cell's position in `allowed`, whatever its case, with NaN for a blank."""
+    array = np.asarray(values, dtype=object)
+    positions, labels = read_labels(pd.Series(array.ravel(), dtype=object))
+    if strange := [label for label in labels if label is not None and label not in allowed]:
+        raise InvalidValueError(
+            f"{name} must be one of {list(allowed)}, or blank, not {strange[:5]}."
+        )
+    codes = np.array([np.nan if label is None else allowed.index(label) for label in labels])
+    return codes[positions].reshape(array.shape)
 
 
 def spell_sex(label: str | None) -> str | None:

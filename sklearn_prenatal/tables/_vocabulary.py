@@ -48,11 +48,14 @@ MEASURES = {
     "crl_blood": Measure(LENGTH_UNITS, 1, 200, per_scan=False),
     "ga_delivery": Measure(AGE_UNITS, 16, 46, per_scan=False),
     "birth_weight": Measure(_WEIGHT_UNITS, 200, 8000, per_scan=False),
+    "birth_length": Measure(LENGTH_UNITS, 150, 700, per_scan=False),
+    "birth_hc": Measure(LENGTH_UNITS, 120, 550, per_scan=False),
     "maternal_age": Measure({"years": 1.0}, 9, 70, per_scan=False),
     "maternal_weight": Measure({"kg": 1.0, "lb": _POUND / 1000, "g": 1e-3}, 25, 300, False),
 }
 AGES = ("ga", "ga_delivery")
-UNKNOWN_BEFORE_BIRTH = ("ga_delivery", "birth_weight")
+BIRTH_SIZES = ("birth_weight", "birth_length", "birth_hc")
+UNKNOWN_BEFORE_BIRTH = ("ga_delivery", *BIRTH_SIZES)
 
 
 class Column(NamedTuple):
@@ -70,6 +73,13 @@ class Column(NamedTuple):
 def column_name(stem: str, visit: int | None) -> str:
     """Return the name of the column that holds `stem` at `visit`."""
     return stem if visit is None else f"{stem}_{visit}"
+
+
+def dated_by(measure: str) -> str:
+    """Return the gestational age that a size is judged against, or "" for any other measure."""
+    if measure in BIRTH_SIZES:
+        return "ga_delivery"
+    return "ga" if measure != "ga" and Column(measure).per_scan else ""
 
 
 def unit_name(text: str) -> str:
