@@ -1,0 +1,319 @@
+"""A growth chart: from a size to its centile, and back."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtr, ndtri
+
+from ..exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning
+from ..tables import MEASURES, dated_by, parse_labels, parse_sex
+from ._arguments import read_arguments, shaped_like
+from ._catalogue import POOLED, published_curves, standard
+from ._cohort import fit_centiles
+from ._distributions import Average, Distribution
+from ._equations import NICHD_GROUPS
+from ._tabulated import table_curves
+
+_OPTION_LIMITS = {"cv": (0.01, 0.5, "a fraction"), "term_weight": (1500, 6000, "grams")}
+_ROUNDING = 0.005  # weeks: 42+6 is often stored as 42.86
+
+
+class GrowthChart:
+    """The distribution of a fetal or newborn size at each gestational age.
+
+    Sizes are in grams or millimetres. Arguments broadcast, and a Series gives a Series. An age
+    outside the chart, or a missing input, gives NaN; one warning counts them by cause.
+
+    Parameters
+    ----------
+    chart : str or DataFrame
+        A name from :func:`growth_charts`, or a table of centiles with the columns ``ga``,
+        optionally ``sex``, and two or more such as ``p10``, ``p50`` and ``p90``.
+    measure : str, optional
+        Such as ``"ac"`` or ``"birth_weight"``. It may be left out for a published chart's weight.
+    unknown_sex : {"nan", "average"}, default="nan"
+        What a blank sex gives on a chart with no pooled curves: NaN, or the mean of the boys'
+        and girls' centiles.
+    sex_codes : dict, optional
+        The meaning of numeric codes, such as ``{1: "male", 2: "female"}``.
+    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+    **options : scalar or array-like
+        `group` for ``"nichd_2015"``; `term_weight` and `cv` for ``"gardosi_1995"`` and
+        ``"mikolajczyk_2011"``; `cv` for ``"hadlock_1991"``. An array has one value per pregnancy.
+
+    Attributes
+    ----------
+    name : str
+        The published chart's name, or ``"table"``.
+    measure : str
+        What is charted.
+    ga_range : tuple of float
+        The first and last age, in weeks.
+    uses_sex : bool
+        Whether boys and girls have their own curves.
+    table : DataFrame or None
+        The centiles, for a chart that is not a published one.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.standards import GrowthChart
+    >>> chart = GrowthChart("intergrowth_newborn")
+    >>> chart.value("40+0", centile=[10, 50, 90], sex="F").round()
+    array([2780., 3260., 3801.])
+    >>> round(chart.centile(3935, "40+0", sex="M"))
+    90
+    """
+
+    def __init__(
+        self,
+        chart: str | pd.DataFrame,
+        measure: str | None = None,
+        *,
+        unknown_sex: str = "nan",
+        sex_codes: Mapping[Any, str] | None = None,
+        ga_format: str = "auto",
+        **options: ArrayLike,
+    ) -> None:
+        if unknown_sex not in ("nan", "average"):
+            raise ValueError(f"unknown_sex must be 'nan' or 'average', not {unknown_sex!r}.")
+        if isinstance(chart, str):
+            self.name, self.table = chart, None
+            self.measure = _only_weight(chart) if measure is None else measure
+            self._curves = published_curves(chart, self.measure)
+        else:
+            self.name, self.table, self.measure = "table", chart, _chartable(measure)
+            self._curves = table_curves(chart, self.measure)
+        self.unknown_sex = unknown_sex
+        self.sex_codes = sex_codes
+        self.ga_format = ga_format
+        self.options = options
+        self.ga_range = (self._curves.days[0] / 7, self._curves.days[1] / 7)
+        self.uses_sex = self._curves.sexes != POOLED
+        if absent := [name for name in self._curves.needs if name not in options]:
+            raise ValueError(f"The chart {self.name!r} needs the option {absent[0]!r}.")
+        if strange := sorted(set(options) - {*self._curves.needs, *self._curves.accepts}):
+            raise ValueError(f"The chart {self.name!r} has no option {strange[0]!r}.")
+        self._options = {name: _read_option(name, value) for name, value in options.items()}
+
+    @classmethod
+    def from_cohort(
+        cls,
+        ga: ArrayLike,
+        values: ArrayLike,
+        *,
+        male: ArrayLike | None = None,
+        measure: str = "birth_weight",
+        ga_range: tuple[float, float] | None = None,
+        ga_format: str = "auto",
+    ) -> Self:
+        """Fit a chart to a cohort's own sizes.
+
+        The median and the spread of the log size are smooth in age and resist outliers. The
+        centiles around them are the cohort's own, so a tenth of it lies above the 90th.
+
+        Parameters
+        ----------
+        ga, values : array-like
+            Gestational ages and sizes. Incomplete pairs are left out, and 20 must remain.
+        male : array-like, optional
+            True or 1 for a boy, 0 for a girl and NaN where unknown, as from
+            :func:`~sklearn_prenatal.tables.parse_sex`. Ten of each give curves by sex.
+        measure : str, default="birth_weight"
+            What `values` holds.
+        ga_range : (float, float), optional
+            The weeks to cover, by default the cohort's. Beyond those, curves are extrapolated.
+        ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+            See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+
+        Returns
+        -------
+        GrowthChart
+            Its `table` holds the centiles by day, and ``GrowthChart(table, measure)`` restores it.
+        """
+        age = dated_by(_chartable(measure))
+        read = read_arguments({age: ga, measure: values}, ga_format=ga_format)
+        table = cohort_table(read[age], read[measure], _as_male(male), ga_range)
+        return cls(table, measure, ga_format=ga_format)
+
+    def value(
+        self,
+        ga: ArrayLike,
+        *,
+        centile: ArrayLike | None = None,
+        z: ArrayLike | None = None,
+        sex: ArrayLike | None = None,
+    ) -> Any:
+        """Return the size at a `centile` (0 to 100) or a z-score `z`; by default, the median."""
+        if centile is not None and z is not None:
+            raise ValueError("Pass either centile or z, not both.")
+        scores = _centile_to_z(50 if centile is None else centile) if z is None else z
+        age = dated_by(self.measure)
+        weeks = read_arguments({age: ga}, ga_format=self.ga_format)[age]
+        male = self._read_sex(sex)
+        sizes = self.from_z(scores, weeks, male)
+        self._explain(sizes, np.asarray(scores, dtype=float), weeks, male)
+        return shaped_like(sizes, ga, centile, z, sex)
+
+    def zscore(self, values: ArrayLike, ga: ArrayLike, *, sex: ArrayLike | None = None) -> Any:
+        """Return the z-scores of the sizes `values` at the ages `ga`."""
+        age = dated_by(self.measure)
+        read = read_arguments({age: ga, self.measure: values}, ga_format=self.ga_format)
+        male = self._read_sex(sex)
+        scores = self.to_z(read[self.measure], read[age], male)
+        self._explain(scores, read[self.measure], read[age], male)
+        return shaped_like(scores, values, ga, sex)
+
+    def centile(self, values: ArrayLike, ga: ArrayLike, *, sex: ArrayLike | None = None) -> Any:
+        """Return the centiles, from 0 to 100, of the sizes `values` at the ages `ga`."""
+        return 100 * ndtr(self.zscore(values, ga, sex=sex))
+
+    def cutoff(
+        self, centile: ArrayLike, weeks: ArrayLike, male: ArrayLike | None = None
+    ) -> NDArray:
+        """Do as :meth:`value` for numbers, with no parsing and no warning.
+
+        `male` is 1, 0 or NaN, as from :func:`~sklearn_prenatal.tables.parse_sex`.
+        """
+        return self.from_z(_centile_to_z(centile), weeks, male)
+
+    def from_z(self, z: ArrayLike, weeks: ArrayLike, male: ArrayLike | None = None) -> NDArray:
+        """Do as :meth:`cutoff` for z-scores."""
+        sizes = self._evaluate("from_z", np.asarray(z, dtype=float), weeks, male)
+        return np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan)
+
+    def to_z(self, values: ArrayLike, weeks: ArrayLike, male: ArrayLike | None = None) -> NDArray:
+        """Do as :meth:`zscore` for numbers, with no parsing and no warning."""
+        sizes = np.asarray(values, dtype=float)
+        return self._evaluate("to_z", np.where(sizes > 0, sizes, np.nan), weeks, male)
+
+    def __repr__(self) -> str:
+        return f"GrowthChart({self.name!r}, {self.measure!r})"
+
+    def _evaluate(
+        self, direction: str, given: NDArray, weeks: ArrayLike, male: ArrayLike | None
+    ) -> NDArray:
+        ages = np.asarray(weeks, dtype=float)
+        ages = np.where(self._is_outside(ages), np.nan, ages)
+        male = _as_male(male)
+        members: dict[str | None, Any] = {None: np.True_}
+        if self.uses_sex:
+            members = {"female": male == 0, "male": male == 1, None: np.isnan(male)}
+        result = np.full(np.broadcast(given, ages, male, *self._options.values()).shape, np.nan)
+        with np.errstate(all="ignore"):
+            for sex, is_member in members.items():
+                if is_member.any() and (curves := self._distribution(ages, sex)) is not None:
+                    np.copyto(result, getattr(curves, direction)(given), where=is_member)
+        return result
+
+    def _distribution(self, weeks: NDArray, sex: str | None) -> Distribution | None:
+        equation = self._curves.equation
+        if sex in self._curves.sexes:
+            return equation(weeks, sex, **self._options)
+        if self.unknown_sex == "average":
+            return Average(equation(weeks, "female"), equation(weeks, "male"))
+        return None
+
+    def _is_outside(self, weeks: NDArray) -> NDArray:
+        return (weeks < self.ga_range[0] - _ROUNDING) | (weeks > self.ga_range[1] + _ROUNDING)
+
+    @property
+    def _needs_sex(self) -> bool:
+        return None not in self._curves.sexes and self.unknown_sex == "nan"
+
+    def _read_sex(self, sex: ArrayLike | None) -> NDArray:
+        if sex is None and self._needs_sex:
+            raise ValueError(
+                f"The chart {self.name!r} needs the sex. Give it, or pass unknown_sex='average'."
+            )
+        if sex is None or not self.uses_sex:
+            return np.full(np.shape(sex), np.nan)  # type: ignore[arg-type]
+        return parse_sex(sex, self.sex_codes)
+
+    def _causes(
+        self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray
+    ) -> tuple[list[str], bool]:
+        """Say why given inputs led to NaN, and whether the chart's range is one reason."""
+        lost = np.isnan(result) & ~np.isnan(given)
+        if not lost.any():
+            return [], False
+        first, last = (f"{int(day // 7)}+{int(day % 7)}" for day in np.round(self._curves.days))
+        outside = self._is_outside(weeks)
+        is_extrapolation = bool((lost & outside).any())
+        suspects = {
+            f"outside {first} to {last} weeks": outside,
+            "without a gestational age": np.isnan(weeks),
+            "without a sex": np.isnan(male) & self._needs_sex,
+            **{f"without a {name}": np.isnan(value) for name, value in self._options.items()},
+            "too far into the chart's tail": np.True_,
+        }
+        causes = []
+        for cause, applies in suspects.items():
+            if count := np.sum(lost & applies):
+                causes.append(f"{count} of {self.measure!r} {cause}")
+            lost = lost & ~applies
+        return causes, is_extrapolation
+
+    def _explain(self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray) -> None:
+        warn_of_gaps(self.name, *self._causes(result, given, weeks, male))
+
+
+def warn_of_gaps(chart: str, causes: list[str], is_extrapolation: bool) -> None:
+    """Warn once of all the results that a chart could not give."""
+    if causes:
+        category = ExtrapolationWarning if is_extrapolation else MissingDataWarning
+        warnings.warn(f"The chart {chart!r} gives NaN for {'; '.join(causes)}.", category, 4)
+
+
+def cohort_table(
+    weeks: NDArray, sizes: NDArray, male: NDArray, ga_range: tuple[float, float] | None = None
+) -> pd.DataFrame:
+    """Fit a table of centiles to the complete pairs among checked numbers."""
+    limits = MEASURES["ga"]
+    if ga_range is not None and not limits.lowest <= ga_range[0] <= ga_range[1] <= limits.highest:
+        raise ValueError(f"ga_range must be the first and last age in weeks, not {ga_range}.")
+    weeks, sizes, male = np.broadcast_arrays(weeks, sizes, male)
+    complete = ~np.isnan(weeks + sizes)
+    return fit_centiles(weeks[complete], sizes[complete], male[complete], ga_range)
+
+
+def _only_weight(name: str) -> str:
+    measures = list(standard(name).measures)
+    if measures[0] not in ("efw", "birth_weight"):
+        raise ValueError(f"Name the measure of {name!r}: one of {measures}.")
+    return measures[0]
+
+
+def _chartable(measure: str | None) -> str:
+    sizes = [name for name in MEASURES if dated_by(name)]
+    if measure not in sizes:
+        raise ValueError(f"measure must be one of {sizes}, not {measure!r}.")
+    return measure
+
+
+def _centile_to_z(centile: ArrayLike) -> NDArray:
+    percent = np.asarray(centile, dtype=float)
+    if ((percent <= 0) | (percent >= 100)).any():
+        raise ValueError("A centile lies strictly between 0 and 100.")
+    return ndtri(percent / 100)
+
+
+def _as_male(male: ArrayLike | None) -> NDArray:
+    codes = np.asarray(np.nan if male is None else male, dtype=float)
+    if (codes * (1 - codes) != 0).sum() > np.isnan(codes).sum():
+        raise InvalidValueError("male must hold 1, 0 or NaN, as parse_sex gives.")
+    return codes
+
+
+def _read_option(name: str, value: ArrayLike) -> NDArray:
+    if name == "group":
+        return parse_labels(value, NICHD_GROUPS, name="group")
+    lowest, highest, unit = _OPTION_LIMITS[name]
+    numbers = pd.Series(np.ravel(value)).to_numpy(float, na_value=np.nan).reshape(np.shape(value))
+    if ((numbers < lowest) | (numbers > highest)).any():
+        raise InvalidValueError(f"{name} must be in {unit}, from {lowest} to {highest}.")
+    return numbers

@@ -1,0 +1,118 @@
+"""Fitting centile curves to a cohort.
+
+ln size = median(age) + sex + spread(age) * residual. The median is a restricted cubic spline in
+ln age, and the centiles of the residual are the cohort's own, so no shape is assumed for them.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._numerics.splines import quantile_knots, restricted_cubic_basis
+
+MIN_PAIRS = 20
+_CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
+_TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapolated
+_PAIRS_PER_TERM = 20
+_HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for normal ones
+
+
+def fit_centiles(
+    weeks: NDArray, sizes: NDArray, male: NDArray, ga_range: tuple[float, float] | None
+) -> pd.DataFrame:
+    """Return a table of centiles by day, from pairs that are all finite and positive."""
+    if len(weeks) < MIN_PAIRS:
+        raise ValueError(
+            f"A cohort's own chart needs {MIN_PAIRS} sizes with their ages, but there are "
+            f"{len(weeks)} samples. Use a published chart."
+        )
+    first, last = (weeks.min(), weeks.max()) if ga_range is None else ga_range
+    grid = np.arange(np.floor(7 * first + 1e-6), np.ceil(7 * last - 1e-6) + 1) / 7
+    by_sex = min(np.sum(male == 0), np.sum(male == 1)) >= MIN_PAIRS / 2
+    sex = np.nan_to_num(male - 0.5) if by_sex else None
+    x, y, at = np.log(weeks), np.log(sizes), np.log(grid)
+
+    knots = _choose_knots(x, y)
+    design = _design(x, knots, sex)
+    spread_knots = quantile_knots(x, 3)[: 1 if len(x) < 100 else 2 if len(x) < 500 else 3]
+    spread_design = _design(x, spread_knots, None)
+    coef, spread_coef = _median_and_spread(design, spread_design, y)
+    # Beyond the data nothing suggests how the spread goes on, so it stays level.
+    spread = np.exp(_design(at.clip(x.min(), x.max()), spread_knots, None) @ spread_coef)
+    scale = np.exp(spread_design @ spread_coef)
+
+    is_estimable = np.minimum(_CENTILES, 100 - _CENTILES) * len(x) >= 100 * _TAIL_PAIRS
+    centiles = _CENTILES[is_estimable | (abs(_CENTILES - 50) <= 40)]
+    pooled = _design(x, knots, None) @ coef[: len(knots)]
+    median = (_design(at, knots, None) @ coef[: len(knots)])[:, None]
+    logs: dict[str | None, NDArray] = {
+        None: median + np.outer(spread, _offsets((y - pooled) / scale, centiles))
+    }
+    if by_sex:
+        centred = median + np.outer(spread, _offsets((y - design @ coef) / scale, centiles))
+        logs |= {"female": centred - coef[-1] / 2, "male": centred + coef[-1] / 2}
+    sizes_by_day = np.exp(np.vstack(list(logs.values())))
+    columns = {"ga": np.tile(grid, len(logs))}
+    if by_sex:
+        columns["sex"] = np.repeat(np.array(list(logs), dtype=object), len(grid))
+    return pd.DataFrame(
+        columns | {f"p{c}": s for c, s in zip(centiles, sizes_by_day.T, strict=True)}
+    )
+
+
+def _design(x: NDArray, knots: NDArray, sex: NDArray | None) -> NDArray:
+    """Give as many terms as there are knots, the first of them constant, and then one for sex."""
+    terms = restricted_cubic_basis(x - knots[0], knots - knots[0])[:, : len(knots) - 1]
+    return np.column_stack([np.ones(len(x)), terms, *([] if sex is None else [sex])])
+
+
+def _least_squares(design: NDArray, y: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+    weighted = design.T * weights
+    return np.linalg.lstsq(weighted @ design, weighted @ y, rcond=1e-13)[0]
+
+
+def _choose_knots(x: NDArray, y: NDArray) -> NDArray:
+    """Choose the number of knots by the Bayesian information criterion."""
+    n, ordered = len(x), np.sort(x)
+    if ordered[0] == ordered[-1]:
+        return ordered[:1]
+    # Births crowd at term, so knots at quantiles alone would leave the preterm weeks straight.
+    outer = ordered[[min(n // 20, 10), -1 - min(n // 20, 10)]]
+    candidates = [ordered[[0, -1]]]
+    for count in range(3, min(n // _PAIRS_PER_TERM, 7) + 1):
+        by_rank = ordered[np.linspace(0.05 * n, 0.95 * n, count).astype(int)]
+        candidates.append((by_rank + np.linspace(*outer, count)) / 2)
+
+    def criterion(knots: NDArray) -> float:
+        if not np.diff(knots).all():
+            return np.inf
+        design = _design(x, knots, None)
+        misfit = np.mean(abs(y - design @ _least_squares(design, y))) + 1e-12
+        return 2 * n * np.log(misfit) + len(knots) * np.log(n)
+
+    return min(candidates, key=criterion)
+
+
+def _median_and_spread(
+    design: NDArray, spread_design: NDArray, y: NDArray
+) -> tuple[NDArray, NDArray]:
+    """Alternate Huber regression with a log-linear fit of the absolute residuals."""
+    coef = _least_squares(design, y)
+    gap = abs(y - design @ coef)
+    if np.median(gap) < 1e-9:
+        raise ValueError("The sizes do not vary at a given age, so they have no centiles.")
+    spread_coef = np.zeros(spread_design.shape[1])
+    spread_coef[0] = np.log(gap.mean())
+    for _ in range(8):
+        # A misdated birth may lie very far out; capping it keeps it from widening its whole age.
+        relative = np.minimum(gap / np.exp(spread_design @ spread_coef), 4)
+        spread_coef += _least_squares(spread_design, relative - 1)
+        scale = np.exp(spread_design @ spread_coef)
+        coef = _least_squares(design, y, 1 / (scale * np.maximum(gap / _HUBER, scale)))
+        gap = abs(y - design @ coef)
+    return coef, spread_coef
+
+
+def _offsets(residuals: NDArray, centiles: NDArray) -> NDArray:
+    """Return quantiles that a new residual exceeds with the stated chance, kept distinct."""
+    return np.quantile(residuals, centiles / 100, method="weibull") + 1e-8 * (centiles - 50)

@@ -1,0 +1,58 @@
+"""A chart given as a table of centiles: a cohort's own, or one that the user has typed in."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from ..tables import Table, parse_sex
+from ._catalogue import BY_SEX, POOLED, Curves
+from ._distributions import Centiles
+
+_CENTILE = re.compile(r"p(\d{1,2}(?:\.\d+)?)", re.IGNORECASE)
+_SEX_CODES = {"female": 0.0, "male": 1.0}
+_LAYOUT = "A chart's table has a column 'ga', optionally 'sex', and centiles such as 'p10', 'p50'."
+
+Rows = dict[str | None, tuple[NDArray, NDArray]]  # by sex: ages, and log sizes by centile
+
+
+def table_curves(frame: pd.DataFrame, measure: str) -> Curves:
+    """Check a table of centiles, and return curves that interpolate it."""
+    table = Table(frame)
+    found = {p: _CENTILE.fullmatch(name.strip()) for p, name in enumerate(table.names)}
+    levels = sorted((float(match[1]), p) for p, match in found.items() if match)
+    knots = ndtri(np.array([level for level, _ in levels]) / 100)
+    if len(knots) < 2 or np.isinf(knots[0]) or not np.diff(knots).all() or not table.has("ga"):
+        raise ValueError(f"{_LAYOUT} This one has {list(table.names)}.")
+    weeks = Table(frame, on_invalid="raise").numbers("ga")
+    sizes = table.frame.take([p for _, p in levels], axis=1).to_numpy(dtype=float, na_value=np.nan)
+    is_sound = (np.diff(sizes, prepend=0) > 0).all(axis=1) & np.isfinite(weeks + sizes[:, -1])
+    if not is_sound.all():
+        raise ValueError(
+            f"Row {table.frame.index[is_sound.argmin()]} of the chart's table has a blank, or "
+            "centiles that are not positive and increasing."
+        )
+    male = parse_sex(table.column("sex")) if table.has("sex") else np.full(len(table), np.nan)
+    rows: Rows = {}
+    for sex in BY_SEX + POOLED:
+        at = np.flatnonzero(np.isnan(male) if sex is None else male == _SEX_CODES[sex])
+        if len(at):
+            at = at[np.argsort(weeks[at])]
+            rows[sex] = weeks[at], np.log(sizes[at])
+    if tuple(rows) not in (POOLED, BY_SEX, BY_SEX + POOLED):
+        raise ValueError("A chart's table needs rows for both sexes, or rows with no sex.")
+    if not all(np.diff(ages).all() for ages, _ in rows.values()):
+        raise ValueError("A chart's table has more than one row for an age and sex.")
+    first, last = (end(ages[i] for ages, _ in rows.values()) for end, i in ((max, 0), (min, -1)))
+    return Curves(partial(_interpolate, knots, rows), (7 * first, 7 * last), tuple(rows))
+
+
+def _interpolate(knots: NDArray, rows: Rows, weeks: NDArray, sex: str | None) -> Centiles:
+    ages, logs = rows[sex]
+    at = np.interp(weeks, ages, np.arange(len(ages)))
+    below = np.nan_to_num(at).astype(np.intp)
+    rise = np.diff(logs, axis=0, append=logs[-1:])
+    return Centiles(knots, logs[below] + (at - below)[..., None] * rise[below])
