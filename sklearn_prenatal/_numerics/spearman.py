@@ -23,17 +23,16 @@ def _centred_ranks(x: NDArray) -> NDArray:
     return ranks
 
 
-def _rank_correlations(columns: Sequence[NDArray], y: NDArray) -> NDArray:
-    """Correlate the columns' ranks, then their squared ranks, then the rank of `y`."""
-    ranks = [_centred_ranks(column) for column in (*columns, y)]
-    size = 2 * len(columns) + 1
+def _rank_correlations(ranks: Sequence[NDArray]) -> NDArray:
+    """Correlate the columns' ranks, then their squares, then the outcome's, which come last."""
+    size, n = 2 * len(ranks) - 1, len(ranks[0])
     products, sums = np.zeros((size, size)), np.zeros(size)
-    for start in range(0, len(y), TASK_ROWS):
+    for start in range(0, n, TASK_ROWS):
         block = stack_rows(ranks, slice(start, start + TASK_ROWS)).astype(float)
         block = np.vstack([block[:-1], block[:-1] ** 2, block[-1:]])
         products += block @ block.T
         sums += block.sum(axis=1)
-    covariance = (products - np.outer(sums, sums) / len(y)) / len(y)
+    covariance = (products - np.outer(sums, sums) / n) / n
     variance = covariance.diagonal()
     scale = np.sqrt(np.where(variance > 1e-12, variance, np.inf))
     correlation = covariance / np.outer(scale, scale)
@@ -47,18 +46,18 @@ def spearman_rho2(columns: Sequence[NDArray], y: NDArray, adjusted: bool) -> NDA
     With `adjusted` it is the partial one: the share that the column explains of what all the
     other columns leave unexplained. That needs over twice as many rows as columns.
     """
-    correlation = _rank_correlations(columns, y)
-    own = np.arange(len(columns))[:, None] + [0, len(columns)]
-    within = own[:, :, None], own[:, None, :]
+    outcome = _centred_ranks(y)
+    if adjusted:
+        return _partial_rho2([*map(_centred_ranks, columns), outcome])
+    return np.concatenate([_partial_rho2([_centred_ranks(x), outcome]) for x in columns])
 
-    def explained(matrix: NDArray, vector: NDArray) -> NDArray:
-        part = vector[own][:, :, None]
-        return (part * np.linalg.solve(matrix[within], part)).sum(axis=(1, 2))
 
+def _partial_rho2(ranks: Sequence[NDArray]) -> NDArray:
+    correlation = _rank_correlations(ranks)
     with_y = correlation[-1, :-1]
-    if not adjusted:
-        return explained(correlation, with_y)
     inverse = np.linalg.inv(correlation[:-1, :-1])
     slopes = inverse @ with_y
-    gain = explained(inverse, slopes)
+    own = np.arange(len(slopes)).reshape(2, -1).T
+    part = slopes[own][:, :, None]
+    gain = (part * np.linalg.solve(inverse[own[:, :, None], own[:, None, :]], part)).sum((1, 2))
     return gain / (gain + max(1 - with_y @ slopes, _RIDGE))

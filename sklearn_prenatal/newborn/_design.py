@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._numerics.gram import TASK_ROWS, stack_rows
-from .._numerics.splines import restricted_cubic_basis
+from .._numerics.spearman import spearman_rho2
+from .._numerics.splines import quantile_knots, restricted_cubic_basis
 
 
 class Basis(NamedTuple):
@@ -33,10 +34,10 @@ class Basis(NamedTuple):
     def expand(self, inputs: NDArray) -> NDArray:
         """Return the base columns, a missing one as its regression on the row's others."""
         base = self.standardized(inputs)
-        for missing, rows in _patterns(base):
-            known = np.nan_to_num(base[:, rows])
-            pull = self.precision[missing]
-            base[missing[:, None], rows] = -np.linalg.solve(pull[:, missing], pull @ known)
+        for rows, missing in _gaps(base):
+            pull = np.nan_to_num(base[:, rows]).T @ self.precision
+            pull = np.take_along_axis(pull, missing, axis=1)
+            base[missing, rows[:, None]] = -self._solve(missing, pull)
         return base
 
     def expand_with_outcome(self, values: NDArray) -> NDArray:
@@ -46,20 +47,24 @@ class Basis(NamedTuple):
     def missing_variance(self, inputs: NDArray, slopes: NDArray) -> NDArray:
         """Return the variance that each row's missing inputs leave in ``slopes @ base``."""
         variance = np.zeros(inputs.shape[1])
-        for missing, rows in _patterns(self.standardized(inputs)):
-            precision = self.precision[missing[:, None], missing]
-            variance[rows] = slopes[missing] @ np.linalg.solve(precision, slopes[missing])
+        for rows, missing in _gaps(self.standardized(inputs)):
+            variance[rows] = np.vecdot(slopes[missing], self._solve(missing, slopes[missing]))
         return variance
 
+    def _solve(self, missing: NDArray, right: NDArray) -> NDArray:
+        blocks = self.precision[missing[:, :, None], missing[:, None, :]]
+        return np.linalg.solve(blocks, right[..., None])[..., 0]
 
-def _patterns(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-    """Yield each set of base columns that are missing together, and the rows that lack it."""
+
+def _gaps(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+    """Yield batches of rows that lack equally many base columns, and each row's missing ones."""
     missing = np.isnan(base)
-    rows_by_pattern: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(missing.any(axis=0)):
-        rows_by_pattern.setdefault(missing[:, row].tobytes(), []).append(row)
-    for rows in rows_by_pattern.values():
-        yield np.flatnonzero(missing[:, rows[0]]), np.array(rows)
+    counts = missing.sum(axis=0)
+    for count in np.unique(counts[counts > 0]):
+        rows, batch = np.flatnonzero(counts == count), max(2**21 // count**2, 1)
+        for start in range(0, len(rows), batch):
+            some = rows[start : start + batch]
+            yield some, missing[:, some].T.nonzero()[1].reshape(len(some), count)
 
 
 def row_blocks(columns: Sequence[NDArray], rows: NDArray | None = None) -> Iterator[NDArray]:
@@ -67,6 +72,25 @@ def row_blocks(columns: Sequence[NDArray], rows: NDArray | None = None) -> Itera
     for start in range(0, len(columns[0] if rows is None else rows), TASK_ROWS):
         block = slice(start, start + TASK_ROWS)
         yield stack_rows(columns, block if rows is None else rows[block])
+
+
+def rank_inputs(columns: Sequence[NDArray], y: NDArray) -> NDArray:
+    """Return generalised Spearman correlations, mutually adjusted where the rows allow it."""
+    return spearman_rho2(columns, y, adjusted=len(y) > 4 * len(columns) + 2)
+
+
+def place_knots(
+    columns: Sequence[NDArray], candidates: Sequence[int], n_splines: int, n_knots: int
+) -> dict[int, NDArray]:
+    """Give knots to the first `n_splines` candidates that have enough distinct values."""
+    knots: dict[int, NDArray] = {}
+    for j in candidates:
+        if len(knots) == n_splines:
+            break
+        x = columns[j][~np.isnan(columns[j])]
+        if len(np.unique(x)) >= n_knots and len(at := quantile_knots(x, n_knots)) >= 3:
+            knots[int(j)] = at
+    return knots
 
 
 def base_sources(n_inputs: int, knots: Mapping[int, NDArray]) -> NDArray:
