@@ -132,10 +132,10 @@ def learn_basis(columns: Sequence[NDArray], knots: Mapping[int, NDArray]) -> Bas
     return basis._replace(precision=np.linalg.inv(covariance + 1e-8 * np.eye(size)))
 
 
-def count_terms(owners: NDArray, interactions: bool) -> int:
-    """Count the terms that `list_terms` would give, but for the intercept."""
-    n, widths = len(owners) - 1, np.bincount(owners[1:])
-    return n + interactions * int(n * n - widths @ widths) // 2
+def count_terms(widths: NDArray, interactions: bool) -> int:
+    """Count the terms but for the intercept, given each variable's number of base columns."""
+    n = int(widths.sum())
+    return n + interactions * (n * n - int(widths @ widths)) // 2
 
 
 def list_terms(owners: NDArray, free: NDArray, interactions: bool) -> tuple[NDArray, int]:
