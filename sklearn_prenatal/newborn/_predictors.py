@@ -10,8 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..exceptions import InvalidValueError, MissingDataWarning, UnitError
-from ..tables import MEASURES, Table, covariate_names, encode_covariates, learn_covariates
-from ..tables import parse_gestational_age, parse_sex
+from ..tables import (
+    MEASURES,
+    Table,
+    covariate_names,
+    encode_covariates,
+    learn_covariates,
+    parse_gestational_age,
+    parse_sex,
+)
 from ._columns import read_numbers, roles
 
 WEEKS = MEASURES["ga_delivery"]

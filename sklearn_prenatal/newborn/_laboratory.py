@@ -1,0 +1,122 @@
+"""Moving a model to another laboratory."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ..tables import Table
+from ._columns import find, header, read_newborns
+from ._hemoglobin import FRACTIONS, HemoglobinRatio
+from ._scaler import TukeyParetoScaler
+
+_FEWEST_VALUES = 30  # below this a mean is off by a fifth of an SD, and quartiles by more
+
+
+def _steps(model: Any) -> Iterator[BaseEstimator]:
+    """Yield the estimators that data pass through, in order."""
+    if isinstance(model, Pipeline):
+        for _, step in model.steps:
+            yield from _steps(step)
+    elif hasattr(model, "estimator"):  # a search, or a FrozenEstimator
+        yield from _steps(getattr(model, "best_estimator_", model.estimator))
+    elif model not in (None, "passthrough"):
+        yield model
+
+
+def refit_for_laboratory(
+    model: BaseEstimator, X: Any, y: ArrayLike, available: Any, **fit_params: Any
+) -> BaseEstimator:
+    """Fit a clone of `model` on those training columns that another laboratory has too.
+
+    This gives the paper's restricted models. No ages are needed from the other laboratory.
+
+    Parameters
+    ----------
+    model : estimator
+        The model, fitted or not. A :class:`HemoglobinRatio` step is skipped if the laboratory
+        lacks the fractions.
+    X : DataFrame
+        The training cohort.
+    y : array-like
+        Its gestational ages.
+    available : DataFrame or list of str
+        The other laboratory's table, or its column names. Case and punctuation may differ, and
+        a column that is wholly blank counts as absent.
+    **fit_params
+        Passed to ``fit``.
+
+    Returns
+    -------
+    estimator
+        The new model. Its ``feature_names_in_`` are the shared columns.
+    """
+    if isinstance(model, FrozenEstimator):
+        model = model.estimator
+    model = clone(model)
+    renames: dict[str, str] = {}
+    for step in _steps(model):
+        renames |= getattr(step, "columns", None) or {}
+    if hasattr(available, "columns"):
+        frame = Table(available).frame
+        available = frame.columns[frame.notna().any().to_numpy()]
+    home, theirs = Table(X, columns=renames), header(list(map(str, available)), renames)
+    shared = np.array([source is not None for source in find(home, theirs)])
+
+    names = [name for name, step in model.get_params().items() if isinstance(step, HemoglobinRatio)]
+    if names and not (theirs.has("hbf") and theirs.has("hba")):
+        model.set_params(**dict.fromkeys(names, "passthrough"))
+        shared[[home.position(name) for name in FRACTIONS if home.has(name)]] = False
+    if not shared.any():
+        raise ValueError(f"The laboratory has none of the training columns: {theirs.names[:12]}.")
+    return model.fit(home.frame.loc[:, shared], y, **fit_params)
+
+
+def rescale_for_laboratory(
+    model: BaseEstimator, X: Any, *, birth_weight: bool = False
+) -> BaseEstimator:
+    """Return a copy of `model` that fences and scales by another laboratory's own statistics.
+
+    This removes differences of unit and calibration between assays. It also removes whatever the
+    two populations' analytes really differ by on average.
+
+    Parameters
+    ----------
+    model : TukeyParetoScaler, or a Pipeline or search that holds one
+        A fitted model. It is not changed.
+    X : DataFrame or array-like
+        An unselected sample of the laboratory's newborns, with at least 30 values of each analyte.
+    birth_weight : bool, default=False
+        Rescale birth weight too, as the paper does. Grams are the same everywhere, so this erases
+        real differences in prematurity.
+
+    Returns
+    -------
+    estimator
+        The copy.
+    """
+    check_is_fitted(model)
+    model = deepcopy(model)
+    steps = list(_steps(model))
+    scaler = next((step for step in steps if isinstance(step, TukeyParetoScaler)), None)
+    if scaler is None:
+        raise TypeError("model must be a TukeyParetoScaler, or have one as a step of a Pipeline.")
+    for step in steps[: steps.index(scaler)]:
+        X = step.transform(X)
+    values = scaler._values(read_newborns(scaler, X, reset=False))
+    changed = np.array([birth_weight or role != "birth_weight" for role in scaler._roles], bool)
+    counts = pd.Series((~np.isnan(values)).sum(axis=1), scaler.statistics_.index)[changed]
+    if (counts < _FEWEST_VALUES).any():
+        raise ValueError(
+            f"Rescaling needs {_FEWEST_VALUES} values of each analyte, but {counts.idxmin()!r} has "
+            f"{counts.min()}. For one that is not measured, call refit_for_laboratory first."
+        )
+    scaler.statistics_.loc[changed] = scaler._learn(values).loc[changed]
+    return model
