@@ -23,7 +23,7 @@ def log_ratio(
 
 def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Limits:
     """A finding has no extremes."""
-    return {block["markers"][0]: (-np.inf, np.inf)}
+    return {block["markers"][0]: (-np.inf, np.inf, False)}
 
 
 def draw(block: Block, condition: str, data: Pregnancies, rng: np.random.Generator) -> NDArray:

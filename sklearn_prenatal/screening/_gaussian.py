@@ -1,12 +1,13 @@
 """A block of jointly Gaussian marker scores."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import norm
 
+from ._names import is_nt
 from ._pregnancies import Block, Limits, Pregnancies
 
 _ROWS_AT_ONCE = 8192  # the work arrays then stay in the processor's cache
@@ -61,7 +62,7 @@ def log_ratio(
     """Log likelihood ratios; with `detail`, one row per marker and the scores as truncated."""
     names = block["markers"]
     scores = [data.scores[name] for name in names]
-    bounds = np.array([limits[name] for name in names])
+    bounds = np.array([limits[name][:2] for name in names])
     days = _days(block, data)
     result = np.zeros((len(names), data.size) if detail else data.size)
     used = np.array(scores) if detail else None
@@ -70,7 +71,7 @@ def log_ratio(
             continue
         base, affected = (_Marginal(block["distributions"][c], observed) for c in pair)
         constant = base.log_scale - affected.log_scale
-        rising = [i for i, j in enumerate(observed) if names[j] == limits.get("rising")]
+        rising = [i for i, j in enumerate(observed) if limits[names[j]][2]]
         for part in _parts(rows, data.size):
             z = np.array([scores[j][part] for j in observed])
             day = None if days is None else np.array([days[j][part] for j in observed])
@@ -131,21 +132,30 @@ def centres(block: Block, data: Pregnancies, condition: str) -> tuple[NDArray, N
 def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Limits:
     """Limits that stop short of extremes and of reversal, at every gestation in `span`."""
     (m0, s0), (m1, s1) = (centres(block, span, condition) for condition in pair)
+    m0, m1 = np.broadcast_arrays(m0, m1)
+    r0, r1 = (np.array(block["distributions"][condition]["correlation"]) for condition in pair)
     lower = np.minimum(m0 - _OUTER_SDS * s0, m1 - s1).min(axis=1)
     upper = np.maximum(m0 + _OUTER_SDS * s0, m1 + s1).max(axis=1)
     # Clipping one of two highly correlated markers would invent a disagreement between them.
-    vif = np.max([variance_inflation(block["distributions"][c]["correlation"]) for c in pair], 0)
-    separate = (vif < _HIGHLY_CORRELATED_VIF)[:, None]
-    spread = s1**2 - s0**2
-    turn = (m0 * s1**2 - m1 * s0**2) / np.where(spread == 0, np.nan, spread)
-    side = np.sign((m1 - m0) * spread) * separate
-    lower = np.maximum(lower, np.where(side > 0, turn, -np.inf).max(axis=1))
-    upper = np.minimum(upper, np.where(side < 0, turn, np.inf).min(axis=1))
-    limits: Limits = {name: (lower[j], upper[j]) for j, name in enumerate(block["markers"])}
-    for j, name in enumerate(block["markers"]):
-        if name.lower() in ("nt", "nt_mom") and len(vif) > 1 and (m1[j] > m0[j]).all():
-            limits["rising"] = name
-    return limits
+    separate = np.maximum(variance_inflation(r0), variance_inflation(r1)) < _HIGHLY_CORRELATED_VIF
+    every = range(len(s0))
+    for together in map(list, [*combinations(every, 1), *combinations(every, 2), every]):
+        # Where each marker's ratio turns round, with these others at their unaffected means.
+        p0, p1 = (np.linalg.inv((s * r * s.T)[together][:, together]) for s, r in [(s0, r0), (s1, r1)])
+        start, end = m0[together], m1[together]
+        slope, curvature = p1 @ (end - start), np.diag(p0 - p1)[:, None]
+        turn = start - slope / np.where(curvature == 0, np.nan, curvature)
+        side = np.sign(slope * curvature) * (slope * (end - start) > 0) * separate[together, None]
+        lower[together] = np.maximum(lower[together], np.where(side > 0, turn, -np.inf).max(axis=1))
+        upper[together] = np.minimum(upper[together], np.where(side < 0, turn, np.inf).min(axis=1))
+    lower = np.minimum(lower, np.minimum(m0, m1).min(axis=1))
+    upper = np.maximum(upper, np.maximum(m0, m1).max(axis=1))
+    # One marker can be kept from reversing whatever the others are, and NT is the strongest.
+    rising = [j for j, name in enumerate(block["markers"]) if is_nt(name) and (m1 > m0)[j].all()]
+    return {
+        name: (float(lower[j]), float(upper[j]), j in rising[:1])
+        for j, name in enumerate(block["markers"])
+    }
 
 
 def draw(block: Block, condition: str, data: Pregnancies, rng: np.random.Generator) -> NDArray:
@@ -161,4 +171,4 @@ def density(block: Block, condition: str, data: Pregnancies, name: str, z: NDArr
     """The density of one marker's score, for a single pregnancy."""
     mean, sd = centres(block, data, condition)
     j = block["markers"].index(name)
-    return norm.pdf(z, mean[j, 0], sd[j, 0])
+    return np.exp(-0.5 * ((z - mean[j, 0]) / sd[j, 0]) ** 2) / (sd[j, 0] * np.sqrt(2 * np.pi))

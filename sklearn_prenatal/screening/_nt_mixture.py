@@ -37,7 +37,7 @@ def log_ratio(
 ) -> tuple[NDArray, NDArray | None]:
     """Log likelihood ratios; with `detail`, as one row, with the scores as truncated."""
     (name,) = block["markers"]
-    crl, (lower, upper) = data.crl[name], limits[name]
+    crl, (lower, upper, _) = data.crl[name], limits[name]
     if np.ndim(lower):
         lower = np.interp(crl, *lower)
     z = np.clip(data.scores[name], lower, upper)
@@ -56,7 +56,7 @@ def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Li
         middle = (low + high) / 2
         before, after = _log_ratio(block, pair, crl, middle + np.array([[-1e-5], [1e-5]]))
         low, high = np.where(after < before, (middle, high), (low, middle))
-    return {name: (np.array([crl, high]), fixed_mean + _OUTER_SDS * fixed_sd)}
+    return {name: (np.array([crl, high]), fixed_mean + _OUTER_SDS * fixed_sd, False)}
 
 
 def draw(block: Block, condition: str, data: Pregnancies, rng: np.random.Generator) -> NDArray:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -12,32 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ._schema import FORMAT_VERSION, check_parameters
+from ._names import find_marker, is_mom
 from ._pregnancies import Marker, Parameters
+from ._schema import FORMAT_VERSION, check_parameters
 
 PUBLISHED = ("prc3", "fmf_combined")
-_MOM_NAME = re.compile(r"[_ ]mom(?=(_\d+)?$)", re.IGNORECASE)
-
-
-def is_mom(name: str) -> bool:
-    """Whether a column such as ``pappa_mom`` or ``pappa_mom_2`` holds multiples of the median."""
-    return _MOM_NAME.search(name.strip()) is not None
-
-
-def without_mom(name: str) -> str:
-    """The lower-case name of the measurement behind a column."""
-    return _MOM_NAME.sub("", name.strip()).lower().replace(" ", "_")
-
-
-def find_marker(name: str, markers: Iterable[str]) -> str:
-    """The marker that `name` refers to, in any case and with or without ``_mom``."""
-    markers = list(markers)
-    if name in markers:
-        return name
-    for marker in markers:
-        if without_mom(marker) == without_mom(name):
-            return marker
-    raise ValueError(f"{name!r} is not one of the model's markers, {markers}.")
 
 
 def published_parameters(name: str) -> Parameters:
@@ -92,9 +72,8 @@ def gaussian_parameters(
 
     Examples
     --------
-    >>> parameters = gaussian_parameters(
-    ...     ["afp_mom"], {"euploid": {"mean": [0], "sd": [0.14]}, "t21": {"mean": [-0.1], "sd": [0.15]}}
-    ... )
+    >>> euploid, t21 = {"mean": [0], "sd": [0.14]}, {"mean": [-0.1], "sd": [0.15]}
+    >>> parameters = gaussian_parameters(["afp_mom"], {"euploid": euploid, "t21": t21})
     >>> parameters["markers"]
     {'afp_mom': {'scale': 'mom'}}
     """
@@ -165,8 +144,18 @@ def select_markers(parameters: Parameters, names: Iterable[str]) -> Parameters:
     markers = {name: marker for name, marker in parameters["markers"].items() if name in kept}
     selected = parameters | {"markers": markers, "blocks": blocks}
     if isinstance(limits := parameters.get("truncation"), dict):
-        selected["truncation"] = {name: limits[name] for name in limits if name in kept}
+        selected["truncation"] = {name: limits[name] for name in limits if find_marker(name, parameters["markers"]) in kept}
     return selected
+
+
+def without_correlations(parameters: Parameters) -> Parameters:
+    """The same set with independent markers."""
+    parameters = deepcopy(parameters)
+    for block in parameters["blocks"]:
+        if block["kind"] == "gaussian":
+            for distribution in block["distributions"].values():
+                distribution["correlation"] = np.eye(len(block["markers"])).tolist()
+    return parameters
 
 
 def _take(values: list, places: list[int]) -> list[Any]:

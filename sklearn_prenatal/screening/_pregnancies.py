@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 Parameters = dict[str, Any]
 Marker = dict[str, Any]
 Block = dict[str, Any]
-Limits = dict[str, Any]
+# By marker: the lowest score, the highest, and whether the ratio is kept from falling with it.
+Limits = dict[str, tuple[Any, Any, bool]]
 
 NT_CRL_RANGE = (45.0, 84.0)
 
@@ -26,6 +27,7 @@ class Pregnancies:
     size: int
     scores: dict[str, NDArray] = field(default_factory=dict)
     crl: dict[str, NDArray] = field(default_factory=dict)
+    absent: frozenset[str] = frozenset()  # markers without a column, which cost nothing to skip
 
     def days(self, marker: str) -> NDArray:
         return days_from_crl(self.crl[marker])

@@ -1,6 +1,5 @@
 """Prior risks of trisomy from maternal age and gestation."""
 
-import re
 import warnings
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.interpolate import PchipInterpolator
 from scipy.special import expit
 
 from ..exceptions import ExtrapolationWarning, InvalidValueError
+from ._names import TRISOMIES
 
 TERM_WEEKS = 40.0
 WEEKS_A_YEAR = 365.25 / 7
@@ -32,14 +32,6 @@ AGE_CURVES = {
     "snijders": lambda age: np.exp(-_snijders_log_n(np.maximum(age, 20))),
 }
 _OLDEST = {"morris": np.inf, "cuckle": 50, "snijders": 45}
-
-_TRISOMIES = {"t21": "21|down", "t18": "18|edward", "t13": "13|patau"}
-
-
-def trisomy_named(label: object) -> str | None:
-    """The trisomy that a class label such as ``"T18"`` or ``"Down syndrome"`` names, if any."""
-    text = str(label).lower()
-    return next((name for name, words in _TRISOMIES.items() if re.search(words, text)), None)
 
 
 def maternal_age_prior(
@@ -84,8 +76,8 @@ def maternal_age_prior(
     """
     if curve not in AGE_CURVES:
         raise ValueError(f"curve must be one of {list(AGE_CURVES)}, not {curve!r}.")
-    if condition not in _TRISOMIES:
-        raise ValueError(f"condition must be one of {list(_TRISOMIES)}, not {condition!r}.")
+    if condition not in TRISOMIES:
+        raise ValueError(f"condition must be one of {list(TRISOMIES)}, not {condition!r}.")
     age = np.asarray(age_at_term, dtype=float)
     if ((age < 8) | (age > 76)).any():
         raise InvalidValueError("age_at_term must be the mother's age in years.")

@@ -78,5 +78,10 @@ def from_score(marker: Marker, score: NDArray) -> NDArray:
     return score
 
 
+def is_ratio(marker: Marker) -> bool:
+    """Whether a measurement is judged as a multiple of its median."""
+    return marker["scale"] == "mom" or ("median" in marker and _is_logged(marker))
+
+
 def _is_logged(marker: Marker) -> bool:
     return marker["median"]["link"] != "identity"

@@ -1,0 +1,13 @@
+from ._model import LikelihoodRatioRiskModel as LikelihoodRatioRiskModel
+from ._mom import MoMTransformer as MoMTransformer
+from ._parameters import gaussian_parameters as gaussian_parameters
+from ._parameters import load_parameters as load_parameters
+from ._parameters import published_parameters as published_parameters
+from ._parameters import save_parameters as save_parameters
+from ._performance import ScreeningPerformance as ScreeningPerformance
+from ._performance import follow_up_predictive_value as follow_up_predictive_value
+from ._priors import maternal_age_prior as maternal_age_prior
+from ._ratio import CrossTrimesterRatio as CrossTrimesterRatio
+from ._robustness import RobustnessStudy as RobustnessStudy
+from ._robustness import count_meaningless_risks as count_meaningless_risks
+from ._robustness import robustness_study as robustness_study
