@@ -151,6 +151,20 @@ def penalized_path(
     return Path(alphas[: len(coef)], coef, offset - slopes @ design.mean, n_iter, converged)
 
 
+def _separable(X: NDArray, y: NDArray, weight: NDArray, positive: bool) -> bool:
+    """Whether some or all rows can be classified perfectly, so that no finite fit exists.
+
+    The logits of those rows keep growing as the tolerance shrinks, while a finite fit stays put.
+    """
+    logits = []
+    for tol in (1e-6, 1e-9):
+        path = penalized_path(X, y, [0], loss="logistic", positive=positive, weight=weight, tol=tol)
+        if not len(path.alphas):
+            return True
+        logits.append(X[weight > 0] @ path.coef[0] + path.intercept[0])
+    return bool(np.ptp(logits, axis=0).max() > 1)
+
+
 def _held_out_risks(
     X: NDArray, y: NDArray, weight: NDArray, splits: Splits, alphas: NDArray, options: dict
 ) -> NDArray:
@@ -187,11 +201,13 @@ def fit_penalized(
 ) -> PenalizedFit:
     """Fit a linear or logistic regression at the level of penalty with the least held-out risk.
 
-    The levels run from the least that selects nothing down to `min_ratio` times it, and a tie goes
-    to the larger. `splits` holds (train, test) indices; the rest is as in `penalized_path`.
+    The levels run from the least that selects nothing down to `min_ratio` times it. A tie goes to
+    the larger, and a level that did not converge is passed over. `splits` holds (train, test)
+    indices; the rest is as in `penalized_path`.
 
-    ``penalty=None`` fits level 0 alone. Separable classes have no such fit, so they get a
-    cross-validated ridge penalty instead, and `separated` says so. Warnings are left to the caller.
+    ``penalty=None`` fits level 0 alone. Wholly or partly separable classes have no such fit, so
+    they get a cross-validated ridge penalty instead, and `separated` says so. Warnings are left
+    to the caller.
 
     Examples
     --------
@@ -202,22 +218,21 @@ def fit_penalized(
     (array([0., 2., 0.]), 1.0)
     """
     X, y, weight = _checked(X, y, weight, loss)
+    if not (n_alphas >= 1 and 0 < min_ratio <= 1):
+        raise ValueError(f"Need n_alphas >= 1 and 0 < min_ratio <= 1: got {n_alphas}, {min_ratio}.")
     options: dict[str, Any] = {"loss": loss, "positive": positive}
-    separated = False
-    if penalty is None:
-        path = penalized_path(X, y, [0.0], weight=weight, **options)
-        separated = not len(path.alphas)
-    if penalty is not None or separated:
-        if separated:
-            l1_ratio, min_ratio = 0.0, min_ratio * _LEAST_L1_RATIO
-        else:
-            options |= {"penalty": penalty, "gamma": gamma}
-        options["l1_ratio"] = l1_ratio
+    separated = penalty is None and loss == "logistic" and _separable(X, y, weight, positive)
+    if separated:
+        penalty, l1_ratio, gamma, min_ratio = "lasso", 0.0, None, min_ratio * _LEAST_L1_RATIO
+    alphas = np.zeros(1)
+    if penalty is not None:
+        options |= {"penalty": penalty, "l1_ratio": l1_ratio, "gamma": gamma}
         first = _entry_level(X, y, weight, positive) / max(l1_ratio, _LEAST_L1_RATIO)
         alphas = first * np.geomspace(1, min_ratio, n_alphas if first else 1)
-        path = penalized_path(X, y, alphas, weight=weight, **options)
+    path = penalized_path(X, y, alphas, weight=weight, **options)
     risks = _held_out_risks(X, y, weight, splits, path.alphas, options)
-    best = np.argmax(risks <= risks.min() * (1 + _TIE))
+    eligible = np.where(path.converged, risks, np.inf)
+    best = np.argmax(eligible <= eligible.min() * (1 + _TIE))
     return PenalizedFit(
         path.coef[best],
         float(path.intercept[best]),
