@@ -1,0 +1,143 @@
+"""Stage 1: the marker's distribution among the controls."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ._stage import Parameters, Regression, Stage, blocks, locate, total_sd
+from ._terms import PRIOR_SD, Group, choose_terms
+
+TRANSFORMS = ("identity", "sqrt", "log")
+
+
+class Reference(TypedDict):
+    """Stage 1 on the scale of ``transform(marker + shift)``; `sign` is -1 if low is suspect."""
+
+    stage: Stage
+    transform: str
+    shift: float
+    sign: int
+
+
+def _forward(values: NDArray, transform: str, shift: float) -> NDArray:
+    if transform == "identity":
+        return values
+    positive = np.maximum(values + shift, np.finfo(float).tiny)
+    return np.log(positive) if transform == "log" else np.sqrt(positive)
+
+
+def _log_jacobian(values: NDArray, transform: str, shift: float) -> float:
+    if transform == "identity":
+        return 0.0
+    logs = np.log(values + shift).sum()
+    return -logs if transform == "log" else -logs / 2 - len(values) * np.log(2)
+
+
+def scores(
+    reference: Reference, parameters: Parameters, values: NDArray, time: NDArray, covariates: NDArray
+) -> NDArray:
+    """Return markers in the controls' SDs, signed so that high is suspect."""
+    mean, relative = locate(reference["stage"]["terms"], parameters, time, covariates)
+    transformed = _forward(values, reference["transform"], reference["shift"])
+    return reference["sign"] * (transformed - mean) / (relative * total_sd(parameters))
+
+
+def marker_at(reference: Reference, score: float, time: NDArray, covariates: NDArray) -> NDArray:
+    """Return draws of the marker that has a given score: the inverse of `scores`."""
+    draws = reference["stage"]["draws"]
+    mean, relative = locate(reference["stage"]["terms"], draws, time, covariates)
+    values = mean + reference["sign"] * score * relative * total_sd(draws)
+    if reference["transform"] == "identity":
+        return values
+    values = np.exp(values) if reference["transform"] == "log" else values.clip(0) ** 2
+    return values - reference["shift"]
+
+
+def _transforms(asked: str, markers: NDArray) -> tuple[tuple[str, ...], float]:
+    """List the transformations to try, with the shift that keeps a zero finite."""
+    lowest = markers.min()
+    if lowest < 0:
+        if asked not in ("auto", "identity"):
+            raise ValueError(f"marker_transform={asked!r} cannot take the marker {lowest:g}.")
+        return ("identity",), 0.0
+    shift = 0.0 if lowest > 0 else float(markers[markers > 0].min() / 2)
+    return TRANSFORMS if asked == "auto" else (asked,), shift
+
+
+def _refit_means(
+    regression: Regression, point: Parameters, residuals: NDArray, counts: NDArray
+) -> NDArray:
+    """Solve each resample's generalised least squares, with the whole group's covariance."""
+    group, design = regression.group, regression.design
+    sizes, p = group.sizes, design.shape[1]
+    ratio = (point["sigma_u"] / point["sigma"]) ** 2
+    shrunk = group.totals(design) * (ratio / (1 + sizes * ratio))[:, None]
+    weighted = design - shrunk.repeat(sizes, axis=0)
+    columns = np.column_stack([design, residuals])
+    equations = np.zeros((len(counts), p * (p + 1)))
+    for part in blocks(len(sizes), max(len(counts), sizes.max() * p * (p + 1))):
+        starts = group.starts[part]
+        rows = slice(starts[0], starts[-1] + sizes[part][-1])
+        products = (weighted[rows, :, None] * columns[rows, None, :]).reshape(-1, p * (p + 1))
+        equations += counts[:, part] @ np.add.reduceat(products, starts - starts[0])
+    equations = equations.reshape(-1, p, p + 1)
+    # The prior keeps a term in place when a resample holds no sample of it.
+    precision = equations[..., :p] + np.eye(p) * PRIOR_SD**-2 / (1 + ratio)
+    return point["coef"] + np.linalg.solve(precision, equations[..., p:])[..., 0] / regression.scales
+
+
+def _bootstrap(
+    regression: Regression, point: Parameters, n_bootstrap: int, rng: Generator
+) -> Parameters:
+    """Re-estimate the mean and the spread in resamples of whole subjects."""
+    counts = regression.resample(n_bootstrap, rng)
+    residuals = regression.residuals(point["coef"])
+    squares = residuals[:, None] ** 2 / np.mean(residuals**2)
+    parts = blocks(n_bootstrap, counts.shape[1])
+    levels, shapes = zip(*(regression.rescale(counts[p], squares) for p in parts), strict=True)
+    stretch = np.sqrt(np.concatenate(levels))
+    return Parameters(
+        coef=_refit_means(regression, point, residuals, counts),
+        shape=np.concatenate(shapes),
+        sigma=point["sigma"] * stretch,
+        sigma_u=point["sigma_u"] * stretch,
+        df=np.full(n_bootstrap, np.inf),
+    )
+
+
+def fit_reference(
+    controls: Group,
+    all_markers: NDArray,
+    *,
+    transform: str,
+    sign: int,
+    degree: int | str,
+    variance: Any,
+    categorical: bool,
+    random_effects: bool,
+    n_draws: int,
+    n_bootstrap: int,
+    rng: Generator,
+) -> Reference:
+    """Fit Stage 1. Its draws are the bootstrap's estimates, or without one the posterior's."""
+    names, shift = _transforms(transform, all_markers)
+    groups = {n: controls._replace(values=_forward(controls.values, n, shift)) for n in names}
+    sketches = {n: choose_terms(groups[n], degree, variance, categorical) for n in names}
+    jacobians = {n: _log_jacobian(controls.values, n, shift) for n in names}
+    name = min(names, key=lambda n: sketches[n].bic - 2 * jacobians[n])
+    group, sketch = groups[name], sketches[name]
+    regression = Regression.prepare(group, sketch, random_effects)
+
+    # In residual SDs around a first fit, the priors are vague whatever the marker's units.
+    standardised = regression.residuals(sketch.coef) / regression.weights / sketch.sd
+    draws = regression.chains(standardised, 0, n_draws, rng)
+    draws[..., :-1] *= sketch.sd
+    draws[..., :-3] += sketch.coef
+    deviance = draws[..., -1].mean() + 2 * len(standardised) * np.log(sketch.sd)
+    stage = regression.stage(regression.parameters(draws), deviance)
+    stage["mean_deviance"] -= 2 * jacobians[name]
+    if n_bootstrap:
+        stage["draws"] = _bootstrap(regression, stage["point"], n_bootstrap, rng)
+    return Reference(stage=stage, transform=name, shift=shift, sign=sign)

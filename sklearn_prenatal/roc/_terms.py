@@ -1,0 +1,178 @@
+"""The terms of a stage's mean and spread, and their choice by maximum likelihood."""
+
+from itertools import product
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+PRIOR_SD = 10.0
+PRIOR_GAMMA = 0.01
+MAX_DEGREE = 4
+MAX_LEVELS = 50
+FEWEST_SUBJECTS = 3
+_SAMPLES_PER_TERM = 10  # below this, "auto" tries nothing beyond a line with constant spread
+
+
+class Group(NamedTuple):
+    """The usable samples of the controls or of the cases, in order of subject."""
+
+    name: str
+    values: NDArray
+    time: NDArray
+    covariates: NDArray
+    starts: NDArray  # each subject's first sample
+
+    @property
+    def sizes(self) -> NDArray:
+        return np.diff(self.starts, append=len(self.values))
+
+    def totals(self, values: NDArray) -> NDArray:
+        """Add up `values` by subject, along the first axis."""
+        return np.add.reduceat(values, self.starts)
+
+
+class Terms(TypedDict):
+    """How a stage depends on time. With `levels`, time is categorical and `degree` is 0."""
+
+    centre: float
+    degree: int
+    levels: NDArray
+    shares: NDArray
+    variance: Any  # "constant", "varying", or the power of time
+    span: tuple[float, float]
+
+
+def mean_terms(terms: Terms, time: NDArray, covariates: NDArray) -> NDArray:
+    """Return the intercept, the covariates and then time, whose last term may be constrained."""
+    powers = np.vander(time - terms["centre"], terms["degree"] + 1, increasing=True)
+    return np.hstack([powers[:, :1], covariates, time[:, None] == terms["levels"][1:], powers[:, 1:]])
+
+
+def term_names(terms: Terms, time: str | None, covariates: list[str]) -> list[str]:
+    """Name the columns of `mean_terms`."""
+    powers = [f"{time}^{k}" if k > 1 else f"{time}" for k in range(1, terms["degree"] + 1)]
+    return ["intercept", *covariates, *(f"{time}[{t:g}]" for t in terms["levels"][1:]), *powers]
+
+
+def spread_terms(terms: Terms, time: NDArray) -> NDArray:
+    """Return the centred terms of the log SD that are estimated."""
+    if terms["variance"] != "varying":
+        return np.empty((len(time), 0))
+    if len(terms["levels"]):
+        return (time[:, None] == terms["levels"][1:]) - terms["shares"][1:]
+    first, last = terms["span"]
+    return (time.clip(first, last)[:, None] - terms["centre"]) / (last - first)
+
+
+def spread(terms: Terms, time: NDArray, shape: NDArray) -> NDArray:
+    """Return the SD at `time` over that at the average time; `shape` may hold many draws."""
+    relative = np.exp(shape @ spread_terms(terms, time).T)
+    if isinstance(terms["variance"], str):
+        return relative
+    if np.any(time <= 0):
+        raise ValueError(
+            f"A variance that is a power of time needs positive times, not {time.min():g}."
+        )
+    return relative * (time / terms["centre"]) ** (terms["variance"] / 2)
+
+
+def column_scales(design: NDArray) -> NDArray:
+    """Return the size of each term. The priors are vague only for terms divided by it."""
+    return np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
+
+
+class Sketch(NamedTuple):
+    """A fit that takes the samples as independent: enough to choose terms and weights."""
+
+    terms: Terms
+    coef: NDArray
+    shape: NDArray
+    sd: float
+    bic: float
+
+
+def _sketch(group: Group, terms: Terms) -> Sketch:
+    design = mean_terms(terms, group.time, group.covariates)
+    scales = column_scales(design)
+    design /= scales
+    shaping = spread_terms(terms, group.time)
+    shape, n = np.zeros(shaping.shape[1]), len(design)
+    level = group.values.mean()
+    for _ in range(50):
+        weights = 1 / spread(terms, group.time, shape)
+        weighted, response = design * weights[:, None], (group.values - level) * weights
+        coef = np.linalg.lstsq(weighted.T @ weighted, weighted.T @ response, rcond=None)[0]
+        squares = (response - weighted @ coef) ** 2
+        if squares.mean() <= 1e-18 * np.mean(response**2):
+            raise ValueError(
+                f"The marker of the {group.name} has no variation left, given time and covariates."
+            )
+        step = np.linalg.solve(shaping.T @ shaping, shaping.T @ (squares / squares.mean() - 1)) / 2
+        if np.all(abs(step) < 1e-3):
+            break
+        shape += step.clip(-0.5, 0.5)
+    coef[0] += level
+    deviance = n * np.log(squares.mean()) - 2 * np.log(weights).sum()
+    bic = deviance + (len(coef) + len(shape)) * np.log(n)
+    return Sketch(terms, coef / scales, shape, float(np.sqrt(squares.mean())), float(bic))
+
+
+def _check_levels(group: Group, levels: NDArray, counts: NDArray) -> None:
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"Categorical time may have {MAX_LEVELS} values, but the {group.name} have "
+            f"{len(levels)}. Name the planned weeks as the time, or leave time continuous."
+        )
+    for level, count in zip(levels, counts, strict=True):
+        if count < FEWEST_SUBJECTS or not np.ptp(group.values[group.time == level]):
+            raise ValueError(
+                f"At time {level:g} the {group.name} have {count} samples, which are too few or "
+                f"constant. Each categorical time needs {FEWEST_SUBJECTS} that vary."
+            )
+
+
+def _check_identified(group: Group, terms: Terms) -> None:
+    design = mean_terms(terms, group.time, group.covariates)
+    n, p = design.shape
+    if n < p + 2:
+        raise ValueError(f"Too few {group.name}: {n} samples cannot estimate {p} terms and an SD.")
+    design /= np.maximum(column_scales(design), 1e-300)
+    if np.linalg.eigvalsh(design.T @ design / n)[0] < 1e-10:
+        raise ValueError(
+            f"Among the {group.name}, a covariate is constant or is determined by time and the "
+            "others, or time has too few values for the degree. Leave a term out of that stage."
+        )
+
+
+def choose_terms(group: Group, degree: int | str, variance: Any, categorical: bool) -> Sketch:
+    """Fit the terms that are asked for; where that is "auto", those with the lowest BIC."""
+    times, counts = np.unique(group.time, return_counts=True)
+    n = len(group.time)
+    room = n // _SAMPLES_PER_TERM - group.covariates.shape[1] - 1
+    degrees: Any = [degree]
+    if categorical or len(times) == 1:
+        degrees = [0]
+    elif degree == "auto":
+        degrees = range(1, max(min(MAX_DEGREE, len(times) - 1, room), 1) + 1)
+    variances = [variance]
+    if len(times) == 1:
+        variances = ["constant"]
+    elif variance == "auto":
+        variances = ["constant", "varying"] if room > 1 else ["constant"]
+    levels = len(times) if categorical else 0
+    if categorical:
+        _check_levels(group, times, counts)
+    candidates = [
+        Terms(
+            centre=float(group.time.mean()),
+            degree=int(degree),
+            levels=times[:levels],
+            shares=counts[:levels] / n,
+            variance=variance,
+            span=(float(times[0]), float(times[-1])),
+        )
+        for degree, variance in product(degrees, variances)
+    ]
+    _check_identified(group, candidates[0])
+    return min((_sketch(group, terms) for terms in candidates), key=lambda sketch: sketch.bic)
