@@ -70,8 +70,8 @@ def _refuse_large_design(model: Any, inputs: dict[str, Any], n_folds: int) -> No
         raise ValueError(
             f"{len(roles):,} inputs give a design of {n_terms:,} terms, whose Gram matrices need "
             f"about {gigabytes:,.1f} GB with {n_folds} folds; max_gigabytes is "
-            f"{model.max_gigabytes:g}. {'Pass interactions=False, k' if model.interactions else 'K'}"
-            "eep fewer columns (with SelectKBest, say), use fewer folds, or raise max_gigabytes."
+            f"{model.max_gigabytes:g}. Ways out: {'interactions=False, ' * model.interactions}"
+            "fewer columns, fewer folds, or a higher max_gigabytes."
         )
 
 
