@@ -70,6 +70,8 @@ def truncation_limits(parameters: Parameters, condition: str, truncation: Any) -
         name = find_marker(typed, parameters["markers"])
         marker, bounds = parameters["markers"][name], np.array(ends, dtype=float)
         floor = 0 if marker["scale"] in ("mom", "log10") else -np.inf
+        if bounds.shape == (2,):
+            bounds = np.where(np.isnan(bounds), [floor, np.inf], bounds)  # None is no limit
         if bounds.shape != (2,) or not floor <= bounds[0] < bounds[1]:
             raise ValueError(
                 f"The truncation of {typed!r} must be (lowest, highest) before any logarithm, "

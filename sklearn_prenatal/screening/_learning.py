@@ -12,6 +12,7 @@ from ._pregnancies import Block, Marker, Pregnancies
 from ._schema import dependent_markers
 
 MAX_MARKERS = 50
+_MAX_PATTERN_CELLS = 5_000_000
 _MAX_EM_STEPS = 2000
 
 
@@ -103,6 +104,11 @@ def _expectation_maximisation(z: NDArray) -> tuple[NDArray, NDArray]:
     size = len(z)
     seen, products = [], []
     for observed, rows in missing_patterns(list(z)):
+        if len(seen) * size**2 > _MAX_PATTERN_CELLS:
+            raise ValueError(
+                f"{size} markers are missing in over {len(seen)} different combinations, which is "
+                "the limit. Use fewer markers, or covariance='diagonal'."
+            )
         if len(observed):
             part = np.nan_to_num(z if rows is None else z[:, rows])
             part = np.vstack([part, np.ones(part.shape[1])])

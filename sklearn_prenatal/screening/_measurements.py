@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from ..tables import Table
 from ._columns import check_multiples, discard, read_finding, read_numbers, read_offsets
-from ._names import has_column, has_measure
+from ._names import has_column, has_measure, plain_measure
 from ._pregnancies import Marker, Parameters, Pregnancies, days_from_crl
-from ._scales import adjust, expected_median, is_ratio, to_score
+from ._scales import adjust, expected_median, is_positive, to_score
+
+_USUAL_WEIGHT = 69.0
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Measurements:
     source: dict[str, str] = field(default_factory=dict)
     dated_by: dict[str, str] = field(default_factory=dict)
     offsets: dict[str, NDArray] = field(default_factory=dict)
+    gestation: dict[str, str] = field(default_factory=dict)  # the prior's columns: "ga" or "crl"
     gaps: dict[str, int] = field(default_factory=dict)  # blanks worth a warning, by column
 
     def median(self, name: str, marker: Marker) -> NDArray | None:
@@ -52,20 +55,17 @@ class Measurements:
         return data
 
 
-_USUAL_WEIGHT = 69.0
-
-
 def _is_raw(name: str, marker: Marker, source: str | None) -> bool:
     return "median" in marker and source == marker.get("raw", name)
 
 
-def measurements_from_array(X: NDArray, parameters: Parameters) -> Measurements | Table:
+def name_columns(X: NDArray, parameters: Parameters, on_invalid: str) -> Measurements | Table:
     """Unnamed columns, in the order of the markers; a table if their scales need checks."""
     names = list(parameters["markers"])
     if X.shape[1] != len(names):
         raise ValueError(f"X has {X.shape[1]} features, but the markers are {names}.")
     if any(marker != {"scale": "as_given"} for marker in parameters["markers"].values()):
-        return Table(pd.DataFrame(X, columns=names), on_invalid="raise")
+        return Table(pd.DataFrame(X, columns=names), on_invalid=on_invalid)
     values = dict(zip(names, X.T, strict=True))
     return Measurements(pd.RangeIndex(len(X)), values, {name: name for name in names})
 
@@ -130,6 +130,8 @@ def read_measurements(
     measured = [source for source in read.source.values() if source not in findings]
     context = context_columns(read, parameters)
     read.values = read_numbers(table, list(dict.fromkeys([*measured, *context, *others])))
+    measures = {name: plain_measure(table, name) for name in others}
+    read.gestation = {name: m for name, m in measures.items() if m in ("ga", "crl")}
     problems: list[str] = []
     read.values |= {source: read_finding(table, source, problems) for source in findings}
     for name in read.source:
@@ -149,7 +151,7 @@ def read_measurements(
 def _discard_unusable(read: Measurements, name: str, marker: Marker) -> list[str]:
     source = read.source[name]
     values, problems = read.values[source], []
-    if is_ratio(marker) or marker["scale"] in ("log10", "doe"):
+    if is_positive(marker):
         problems += discard(values, values <= 0, source, "not positive", read.index)
     if "range" in marker:
         low, high = marker["range"]

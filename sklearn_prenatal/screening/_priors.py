@@ -5,7 +5,6 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import PchipInterpolator
-from scipy.special import expit
 
 from ..exceptions import ExtrapolationWarning, InvalidValueError
 from ._names import TRISOMIES
@@ -27,7 +26,7 @@ _RELATIVE_PREVALENCE = {
 }
 
 AGE_CURVES = {
-    "morris": lambda age: expit(4.211 * expit(0.282 * (age - 37.23)) - 7.330),
+    "morris": lambda age: 1 / (1 + np.exp(7.330 - 4.211 / (1 + np.exp(-0.282 * (age - 37.23))))),
     "cuckle": lambda age: 0.000627 + np.exp(0.286 * age - 16.2395),
     "snijders": lambda age: np.exp(-_snijders_log_n(np.maximum(age, 20))),
 }

@@ -83,5 +83,10 @@ def is_ratio(marker: Marker) -> bool:
     return marker["scale"] == "mom" or ("median" in marker and _is_logged(marker))
 
 
+def is_positive(marker: Marker) -> bool:
+    """Whether only a positive measurement is possible."""
+    return is_ratio(marker) or marker["scale"] in ("log10", "doe")
+
+
 def _is_logged(marker: Marker) -> bool:
     return marker["median"]["link"] != "identity"

@@ -42,6 +42,8 @@ def check_parameters(parameters: Parameters) -> Parameters:
         len(conditions) == len(set(conditions)) > 1,
         "'conditions' must name the unaffected class and then at least one other",
     )
+    labels = checked.get("labels", conditions)
+    _require(len(labels) == len(set(labels)) == len(conditions), "each condition needs one label")
     for name, marker in checked["markers"].items():
         _check_marker(name, marker)
     for block in checked["blocks"]:
