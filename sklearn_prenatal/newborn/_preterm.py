@@ -12,25 +12,28 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
-from ..exceptions import MissingDataWarning
+from ..exceptions import MissingDataWarning, UnitError
 from ..pipeline import final_step
 from ._model import SplineElasticNetGA
+from ._predictors import WEEKS
 
 TERM = 37
-# Weak priors on the tilt, as SDs: its jump at term, and its slopes per week before and after.
-_TILT_PRECISION = 1 / np.array([3.0, 0.3, 0.5]) ** 2
 _MIN_BIRTHS = 10
+_STEP_WEEKS = np.arange(31, 43)
+_STEP_SD = 0.3  # of the log of the ratio of the two populations' births, from a week to the next
 
 
-def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
+def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray, prior: NDArray) -> NDArray:
     """Return the preterm rate under which each table best explains its counts.
 
     `tables` (replicate, week, range) cross the training births' weeks with their held-out
     predictions, and `counts` (replicate, range) are the new population's predictions. Its ages
-    are the training ones reweighted by exp(features @ tilt), fitted by maximum likelihood.
+    are the training ones reweighted by exp(tilt @ features): a random walk over the weeks, with
+    a drift. The tilt is fitted under a normal prior of unit variance around `prior`.
     """
-    features = np.array([weeks < TERM, np.clip(weeks - TERM, -6, 0), np.clip(weeks - TERM, 0, 4)])
-    tilt = np.zeros((len(tables), len(features)))
+    steps = weeks >= _STEP_WEEKS[:, None]
+    features = _STEP_SD * np.vstack([steps, steps.sum(axis=0)])
+    tilt = np.zeros_like(prior)
     for _ in range(500):
         weights = np.exp(tilt @ features)[:, None, :]
         mass = weights @ tables
@@ -38,16 +41,17 @@ def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
         overall = sums.sum(axis=2, keepdims=True) / mass.sum(axis=2, keepdims=True)
         scores = sums / mass - overall
         weighted = scores * counts[:, None, :]
-        gradient = weighted.sum(axis=2) - _TILT_PRECISION * tilt
-        information = weighted @ scores.transpose(0, 2, 1) + np.diag(_TILT_PRECISION)
+        gradient = weighted.sum(axis=2) + prior - tilt
+        information = weighted @ scores.transpose(0, 2, 1) + np.eye(len(features))
         step = np.linalg.solve(information, gradient[..., None])[..., 0]
-        tilt += step / np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
-        if np.abs(step).max() < 1e-5:
+        tilt += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        if np.abs(step).max() < 1e-3:
             break
     else:
         message = "The preterm rate did not settle: the predictions are unlike the training ones."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    return overall[:, 0, 0]
+    by_week = weights[:, 0] * tables.sum(axis=2)
+    return by_week[:, weeks < TERM].sum(axis=1) / by_week.sum(axis=1)
 
 
 def _adjusted(
@@ -67,7 +71,10 @@ def _adjusted(
     rng = check_random_state(random_state)
     tables = np.concatenate([[table], rng.standard_gamma(table, (n_bootstrap, *table.shape))])
     samples = np.concatenate([[counts], rng.standard_gamma(counts, (n_bootstrap, len(counts)))])
-    rates = _tilted_rates(weeks, tables, samples)
+    # Drawing the prior's centre too lets the interval reflect what the predictions cannot tell.
+    prior = rng.standard_normal((n_bootstrap + 1, len(_STEP_WEEKS) + 1))
+    prior[0] = 0.0
+    rates = _tilted_rates(weeks, tables, samples, prior)
     return [rates[0], *np.quantile(rates[1:], [(1 - level) / 2, (1 + level) / 2])]
 
 
@@ -113,7 +120,8 @@ def preterm_rate(
         ``"count"`` is the paper's share of estimates under 37 weeks, with an exact binomial
         interval that knows nothing of its bias.
     level : float, default=0.95
-        Confidence level. The adjusted interval reflects the sizes of both cohorts.
+        Confidence level. The adjusted interval reflects the sizes of both cohorts, and how
+        little the predictions tell of the split between neighbouring weeks.
     n_bootstrap : int, default=1000
         Replicates behind the adjusted interval.
     random_state : int, RandomState or None, default=None
@@ -144,6 +152,8 @@ def preterm_rate(
     if not isinstance(estimator, SplineElasticNetGA):
         raise TypeError(f"model must end in a SplineElasticNetGA, not {type(estimator).__name__}.")
     predicted = _usable_predictions(estimator, X)
+    if not WEEKS.lowest <= (typical := np.median(predicted)) <= WEEKS.highest:
+        raise UnitError(f"The model must predict weeks, but its median estimate is {typical:g}.")
     if method == "count":
         test = binomtest(int((predicted < TERM).sum()), len(predicted))
         row = [test.statistic, *test.proportion_ci(level)]
