@@ -1,8 +1,8 @@
 """Birth weight as one more point on each fetus's growth curve."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy, deepcopy
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning, UnitError
+from .._folds import Fold
+from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
 from ..tables import (
     MEASURES,
     Table,
@@ -24,14 +25,14 @@ from ..tables import (
     parse_gestational_age,
     read_input,
 )
-from ._curves import CURVES, Curve
-from ._forecast import Forecaster, tabulate_deliveries
-from ._mixed_model import Fit, fit_population, solve
+from ._curves import CURVES
+from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
+from ._mixed_model import Fit, solve
 from ._posterior import Population
 from ._records import Records, read_births, read_records
+from ._training import TERM, Training, has_enough_dates
 
-_TERM = 39.5  # where births are placed if their dates are unknown in training
-_ENOUGH_DATES = 50
+_FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
 _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
 
@@ -69,7 +70,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         Whether impossible values are treated as missing with a warning, or are an error.
     max_iter : int, default=500
         The most passes over the data.
-    tol : float, default=1e-4
+    tol : float, default=1e-7
         The fit ends when a step promises to gain less log-likelihood than this.
 
     Attributes
@@ -127,7 +128,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         ga_format: str = "auto",
         on_invalid: str = "warn",
         max_iter: int = 500,
-        tol: float = 1e-4,
+        tol: float = 1e-7,
     ) -> None:
         self.curve = curve
         self.covariates = covariates
@@ -141,44 +142,23 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the population's curve to the scans in `X` and the birth weights `y`, in grams."""
-        self._check_parameters()
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        table = read_input(self, X, reset=True, min_features=2)
-        is_named = isinstance(table, Table)
-        if len(self.covariates) and not is_named:
-            raise ValueError("covariates need a table with named columns.")
-        self._encoding = learn_covariates(table, self.covariates) if len(self.covariates) else []  # type: ignore[arg-type]
-        records = read_records(table, self._encoding)
-        births = read_births(table, y, records.delivery)
-        records = self._date_births(records, births, is_named)
-        usable, born = records.usable, ~np.isnan(births + records.delivery)
-
-        ages = np.append(records.ages[usable], records.delivery[born])
-        grams = np.append(records.grams[usable], births[born])
-        own_birth = bool((self.birth_effect or not self._uses_dates) and usable.any())
-        curve = CURVES[self.curve].for_data(ages, grams, own_birth)
-        power = 1.0 if self.variance_power is None else float(self.variance_power)
-        fit = fit_population(
-            curve,
-            records.points(curve.is_log, ages.mean(), births),
-            power=power - curve.is_log,
-            estimate_power=self.variance_power is None,
-            own_birth_noise=own_birth,
-            max_iter=self.max_iter,
-            tol=self.tol,
-        )
-        self._store(curve, fit, n_births=born.sum())
-        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
-        self._deliveries = tabulate_deliveries(records.delivery[born])
-        self.age_range_ = (float(ages.min()), float(ages.max()))
-        if not fit.converged:
-            message = (
-                f"The {self.curve} curve did not converge in {fit.n_iter} passes. Raise max_iter, "
-                "or try another curve: this one may not suit the data."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        training = self._read_training(X, y)
+        self._store(training, training.fit(self.variance_power, self.max_iter, self.tol))
         return self
+
+    def _fit_folds(self, X: Any, y: NDArray, trains: Sequence[NDArray]) -> Iterator[Fold]:
+        template = clone(self)
+        whole = template._read_training(X, y)
+        settings = self.variance_power, self.max_iter, max(self.tol, _FOLD_TOL)
+        start = whole.fit(*settings).end
+        for train in trains:
+            training = whole.keep_terms_that_vary(train)
+            part, model = training.take(train), copy(template)
+            # A term that only the held-out rows determine would bring their weights along.
+            model._store(
+                part, part.fit(*settings, start.take(train) if training is whole else None)
+            )
+            yield model, training.records.take
 
     def predict(self, X: ArrayLike, return_std: bool = False, *, population: bool = False) -> Any:
         """Predict birth weights.
@@ -312,49 +292,61 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         if self.variance_power is not None:
             check_scalar(self.variance_power, "variance_power", Real, min_val=-1, max_val=3)
 
-    def _date_births(self, records: Records, births: NDArray, is_named: bool) -> Records:
-        """Decide whether to learn from delivery dates, and tell of the births that go unused."""
-        weighed = ~np.isnan(births)
-        n_weighed, n_dated = weighed.sum(), np.sum(weighed & ~np.isnan(records.delivery))
-        if n_weighed < 2:
-            raise ValueError(f"Two birth weights are needed, but y has {n_weighed} sample(s).")
-        self._uses_dates = bool(n_dated >= min(_ENOUGH_DATES, n_weighed / 2))
-        if unused := len(births) - (n_dated if self._uses_dates else n_weighed):
-            message = (
-                f"{unused} pregnancies lack a birth weight or its date; only their scans are used."
-            )
-            warnings.warn(message, MissingDataWarning, stacklevel=3)
-        if self._uses_dates:
-            return records
-        if n_dated:
-            message = f"Only {n_dated} of {n_weighed} births have a date, so no date is used."
-            warnings.warn(message, FallbackWarning, stacklevel=3)
-        age = _TERM if is_named else np.nanmax(records.ages, initial=0)
-        return records._replace(delivery=np.full(len(births), age))
+    def _read_training(self, X: ArrayLike, y: ArrayLike) -> Training:
+        self._check_parameters()
+        if y is None:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        table = read_input(self, X, reset=True, min_features=2)
+        self._encoding = []
+        if len(self.covariates):
+            if not isinstance(table, Table):
+                raise ValueError("covariates need a table with named columns.")
+            self._encoding = learn_covariates(table, self.covariates)
+        records = read_records(table, self._encoding)
+        births = read_births(table, y, records.delivery)
+        self._uses_dates = has_enough_dates(records, births)
+        if not self._uses_dates:
+            age = TERM if isinstance(table, Table) else np.nanmax(records.ages, initial=0)
+            records = records._replace(delivery=np.full(len(births), age))
+        own_birth = self.birth_effect or not self._uses_dates
+        terms = covariate_names(self._encoding)
+        return Training.prepare(self.curve, records, births, terms, own_birth)
 
-    def _store(self, curve: Curve, fit: Fit, n_births: int) -> None:
-        population = fit.population
-        self._curve_state, self._population = vars(curve), population._asdict()
-        self._curve_name = self.curve
-        self._information = fit.information
-        names = curve.names(covariate_names(self._encoding))
+    def _store(self, training: Training, fit: Fit) -> None:
+        curve, population, born = training.curve, fit.end.population, training.born
+        self._curve_name, self._curve_state = self.curve, vars(curve)
+        self._population, self._information = population._asdict(), fit.information
+        self._deliveries = tabulate_deliveries(training.records.delivery[born])
+        names = curve.names(training.terms)
         self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
         self.random_covariance_ = population.spread @ population.spread.T
         sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
         self.sigma_, self.birth_sigma_ = sigmas.tolist()
         self.variance_power_ = float(population.power + curve.is_log)
+        ages, grams = training.observations()
+        self.age_range_ = (float(ages.min()), float(ages.max()))
+        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
         self.converged_, self.is_singular_ = fit.converged, fit.is_singular
         self.n_iter_ = fit.n_iter
         # Allow for the error of the estimates, as a regression on this many terms would.
-        terms = 3 + len(covariate_names(self._encoding))
-        widening = np.sqrt((n_births + terms) / max(n_births - terms, 1))
-        self.calibration_ = {"weight": 1.0, "sd": float(widening)}
+        n, terms = born.sum(), 3 + len(training.terms)
+        self.calibration_ = {"weight": 1.0, "sd": float(np.sqrt((n + terms) / max(n - terms, 1)))}
+        self._offsets = np.zeros(1)
+        if not self._uses_dates:  # preterm births then lie far below the rest
+            errors = self._forecaster().errors(training.records.take(born), training.births[born])
+            self._offsets = tabulate_errors(errors)
+        if not fit.converged:
+            message = (
+                f"The {self.curve} curve did not converge in {fit.n_iter} passes. Raise max_iter, "
+                "or try another curve: this one may not suit the data."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _forecaster(self) -> Forecaster:
         curve = CURVES[self._curve_name](**self._curve_state)
         population = Population(**self._population)
         weight, sd = self.calibration_["weight"], self.calibration_["sd"]
-        return Forecaster(curve, population, *self._deliveries, weight, sd)
+        return Forecaster(curve, population, *self._deliveries, self._offsets, weight, sd)
 
     def _warn_outside(self, ages: NDArray, what: str, consequence: str) -> NDArray:
         first, last = self.age_range_
@@ -368,6 +360,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         return outside
 
     def _read(self, X: ArrayLike, population: bool = False) -> Records:
+        if isinstance(X, Records):  # read already, by _fit_folds
+            return X
         check_is_fitted(self)
         table = read_input(self, X, reset=False)
         records = read_records(table, self._encoding)

@@ -117,6 +117,8 @@ class EFWTransformer(TransformerMixin, BaseEstimator):
     0  38+0  328.1  331.6  69.4  2990.7
     """
 
+    _is_row_wise = True
+
     def __init__(
         self,
         formula: Choice | Sequence[Choice] = "auto",

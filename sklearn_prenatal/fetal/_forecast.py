@@ -13,6 +13,8 @@ from ._records import Records
 
 _MAX_DAYS = 210
 _HALF_A_DAY = 0.5 / 7
+_MAX_OFFSETS = 50
+_BLUR = 0.4  # the least SD of a component, in SDs of the whole: it keeps the tails from ending
 
 
 def tabulate_deliveries(weeks: NDArray) -> tuple[NDArray, NDArray]:
@@ -22,6 +24,17 @@ def tabulate_deliveries(weeks: NDArray) -> tuple[NDArray, NDArray]:
     return np.bincount(days, weeks)[counts > 0] / counts[counts > 0], counts[counts > 0]
 
 
+def tabulate_errors(errors: NDArray) -> NDArray:
+    """Describe the shape of a sample by equally likely normal components: return their centres.
+
+    They are in SDs from the mean, and leave part of the variance to the components' own width.
+    """
+    groups = np.array_split(np.sort(errors), min(len(errors), _MAX_OFFSETS))
+    centres = np.array([group.mean() for group in groups])
+    blur = max(len(errors) ** -0.2, _BLUR)
+    return (centres - centres.mean()) / (centres.std() + 1e-12) * np.sqrt(1 - blur**2)
+
+
 class Forecaster(NamedTuple):
     """A fitted model. It works on blocks of pregnancies, so its memory is that of its results."""
 
@@ -29,6 +42,7 @@ class Forecaster(NamedTuple):
     population: Population
     days: NDArray  # of the training deliveries, in weeks
     counts: NDArray  # of births on those days
+    offsets: NDArray  # the shape of the errors, from `tabulate_errors`; one zero if normal
     weight: float  # a factor on birth weights
     sd: float  # a factor on their SD
 
@@ -63,16 +77,34 @@ class Forecaster(NamedTuple):
             result[..., rows] = single.moments()
         return result
 
+    def errors(self, records: Records, births: NDArray) -> NDArray:
+        """Return the errors of dated births, in SDs on the curve's scale."""
+        result = np.log(births) if self.curve.is_log else births.copy()
+        for rows in blocks(len(births), len(records.ages)):
+            centres, sds = self._normals(records, rows, records.delivery[None, rows], is_birth=True)
+            result[rows] = (result[rows] - centres[0]) / sds[0]
+        return result
+
+    def centile(self, records: Records, ages: NDArray, centile: float) -> NDArray:
+        """Return a centile of the fetuses' predicted weights, were all born at each of `ages`."""
+        parts = blocks(len(records.delivery), len(ages) + len(records.ages))
+        centres = [self._normals(records, rows, ages[:, None], is_birth=True)[0] for rows in parts]
+        cutoffs = np.percentile(np.hstack(centres), centile, axis=1)
+        return np.exp(cutoffs) if self.curve.is_log else cutoffs
+
     def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, Mixture]]:
         last_scan = np.fmax.reduce(records.ages, initial=-np.inf)
         overdue = np.isnan(records.delivery) & (last_scan >= self.days[-1])
         delivery = np.where(overdue, last_scan, records.delivery)
         dated, undated = np.flatnonzero(~np.isnan(delivery)), np.flatnonzero(np.isnan(delivery))
-        for block in blocks(len(dated), len(records.ages)):
+        offsets = self.offsets[:, None]
+        for block in blocks(len(dated), len(records.ages) + len(offsets) // 4):
             rows = dated[block]
             ages = delivery[None, rows]
-            normals = self._normals(records, rows, ages, is_birth=True)
-            yield rows, Mixture(ages, np.ones((1, 1)), *normals, self.curve.is_log)
+            centres, sds = self._normals(records, rows, ages, is_birth=True)
+            normals = centres + offsets * sds, sds * np.sqrt(1 - offsets.var())
+            shares = np.full_like(offsets, 1 / len(offsets))
+            yield rows, Mixture(ages, shares, *normals, self.curve.is_log)
         for block in blocks(len(undated), len(records.ages) + len(self.days) // 4):
             rows, ages = undated[block], self.days[:, None]
             counts = self.counts[:, None] * (ages > last_scan[rows] - _HALF_A_DAY)
@@ -84,8 +116,7 @@ class Forecaster(NamedTuple):
     ) -> tuple[NDArray, NDArray]:
         """Return the means and SDs, on the curve's scale, of some fetuses' weights at `ages`."""
         curve, population = self.curve, self.population
-        records = Records(*(values[..., rows] for values in records))
-        points = records.points(curve.is_log, blank_age=self.days[0])
+        points = records.take(rows).points(curve.is_log, blank_age=self.days[0])
         own, shrinkage = condition(curve, population, points)
         tangent = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
         errors = np.einsum("abn,bkn->akn", shrinkage, rotate(population.spread.T, tangent.slopes))

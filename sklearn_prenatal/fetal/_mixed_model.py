@@ -22,10 +22,23 @@ _RIDGE = 1e-10
 _SHIFT_SD = 0.3  # of the prior on the birth's log shift
 
 
+class Start(NamedTuple):
+    """A point from which a search can begin."""
+
+    population: Population
+    own: NDArray  # (3, n), the fetuses' parameters
+    axes: NDArray  # along which a unit of variance matches the noise
+    covariance: NDArray  # along those axes
+    guess: Population  # on which the priors are centred
+
+    def take(self, rows: NDArray) -> "Start":
+        return self._replace(own=self.own[:, rows])
+
+
 class Fit(NamedTuple):
     """The estimates, and how the search for them went."""
 
-    population: Population
+    end: Start
     information: NDArray  # on the fixed effects
     log_likelihood: float
     n_iter: int
@@ -151,10 +164,8 @@ def _variance_step(
     return -solve(information, gradient) @ change_of_basis, score
 
 
-def _start(
-    curve: Curve, points: Points, power: float, own_birth_noise: bool
-) -> tuple[Population, NDArray]:
-    """Guess the parameters, and find axes along which a unit of variance matches the noise."""
+def first_guess(curve: Curve, points: Points, power: float, own_birth_noise: bool) -> Start:
+    """Guess the parameters from the data alone."""
     fixed = curve.start(points)
     own = curve.typical(fixed, points.covariates)
     tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
@@ -173,23 +184,15 @@ def _start(
     lengths = np.where(lengths > 0, lengths, 1)
     strengths, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
     axes = vectors / lengths[:, None] / np.sqrt(np.maximum(strengths, 1e-6))
-    return Population(fixed, axes * np.sqrt(_FIRST_VARIANCES), noise, log_sizes, power), axes
+    guess = Population(fixed, axes * np.sqrt(_FIRST_VARIANCES), noise, log_sizes, power)
+    return Start(guess, own, axes, np.diag(_FIRST_VARIANCES), guess)
 
 
 def fit_population(
-    curve: Curve,
-    points: Points,
-    *,
-    power: float,
-    estimate_power: bool,
-    own_birth_noise: bool,
-    max_iter: int,
-    tol: float,
+    curve: Curve, points: Points, start: Start, *, estimate_power: bool, max_iter: int, tol: float
 ) -> Fit:
-    """Fit the model, starting from `power`, until a step promises less likelihood than `tol`."""
-    population, axes = _start(curve, points, power, own_birth_noise)
-    first, covariance = population, np.diag(_FIRST_VARIANCES)
-    own = curve.typical(population.fixed, points.covariates)
+    """Climb from `start` until a step promises less likelihood than `tol`."""
+    population, own, axes, covariance, first = start
     parts = [(rows, points.take(rows)) for rows in blocks(own.shape[1], len(points.ages))]
     pace, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
     for n_iter in range(1, max_iter + 1):
@@ -230,7 +233,7 @@ def fit_population(
             power=float(population.power + variance_step[-1]),
         )
     return Fit(
-        population,
+        Start(population, own, axes, covariance, first),
         sums.fixed_information,
         log_likelihood=float(sums.deviance + points.observed.sum() * np.log(2 * np.pi)) / -2,
         n_iter=n_iter,

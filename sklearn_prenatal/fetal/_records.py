@@ -24,6 +24,9 @@ class Records(NamedTuple):
     def usable(self) -> NDArray:
         return ~np.isnan(self.ages + self.grams)
 
+    def take(self, rows: slice | NDArray) -> "Records":
+        return Records(*(values[..., rows] for values in self))
+
     def points(self, is_log: bool, blank_age: float, births: NDArray | None = None) -> Points:
         """Lay out the scans, and then the `births` if given, as points on the curves."""
         ages, grams, is_birth = self.ages, self.grams, np.zeros((len(self.ages), 1))

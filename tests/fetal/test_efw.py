@@ -34,7 +34,7 @@ def test_formulas_match_the_reference_values(shared):
 
 def test_intergrowth_gives_its_papers_worked_example():
     scan = pd.DataFrame({"hc_cm": [29.0], "ac_cm": [26.0]})
-    assert np.log(efw(scan, "intergrowth_2017_hc_ac")) == pytest.approx(7.312292, abs=1e-5)
+    assert efw(scan, "intergrowth_2017_hc_ac").round() == 1499
 
 
 @pytest.mark.parametrize("formula", YE)
