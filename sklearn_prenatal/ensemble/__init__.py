@@ -1,0 +1,5 @@
+"""Voting and stacking with penalised selection, for any scikit-learn members."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,165 @@
+"""The super learner: a regression on the members' out-of-fold predictions."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_scalar
+from sklearn.utils.metaestimators import available_if
+
+from ..exceptions import FallbackWarning
+from ._base import LEAST_PROBABILITY, BaseEnsemble, check_choice, clipped_logit
+from ._splits import Splits
+
+
+class SuperLearnerStacker(BaseEnsemble):
+    """Combine members by a penalised regression on their out-of-fold predictions.
+
+    It is a binary classifier or a regressor, as its members are. If the penalty selects no
+    member, every prediction is the training mean or prevalence, with a warning.
+
+    Parameters
+    ----------
+    estimators : list of (str, estimator), optional
+        The members. The default is the classifiers of
+        :func:`~sklearn_prenatal.ensemble.default_library`, which also has regressors.
+    penalty : {"lasso", "scad", "mcp", None}, default="lasso"
+        None fits without selection; if the classes are then separable, a ridge penalty is used.
+    positive : bool, default=True
+        Allow no negative weight.
+    meta_learner : {"auto", "logistic", "linear"}, default="auto"
+        "auto" is logistic for classifiers, on logits of probabilities clipped to 0.0001 and
+        0.9999. "linear" regresses the label on the probabilities, and clips its result so.
+    cv : int, splitter or list of splits, default=10
+        The folds, for the members and for the penalty. A count gives unshuffled folds that are
+        stratified by class and respect `groups`, and is capped at the size of the rarer class.
+    on_error : {"raise", "drop"}, default="raise"
+        Whether a failing member is an error that names it, or is dropped with a warning.
+    memory : str or joblib.Memory, optional
+        A folder that caches the members' fits, so that trying another penalty costs little.
+    n_jobs : int, optional
+        The number of members fitted at once, on joblib's backend.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    weights_ : Series
+        Each member's coefficient.
+    intercept_ : float
+        Of the meta-learner.
+    cv_risks_ : Series
+        Each member's cross-validated log loss, or its squared error for a linear meta-learner.
+    held_out_ : DataFrame
+        The members' out-of-fold predictions, indexed by the position of the training row.
+    named_estimators_ : Bunch
+        The kept members, refitted on all rows.
+    failures_ : dict
+        The error of each dropped member.
+    alpha_ : float
+        The level of the penalty, chosen by cross-validation.
+    classes_ : ndarray of shape (2,)
+        The labels, for a classifier.
+
+    References
+    ----------
+    van der Laan, Polley and Hubbard (2007). Super learner.
+
+    Ye et al. (2020). Ensemble learning to improve the prediction of fetal macrosomia and
+    large-for-gestational age.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn_prenatal.ensemble import SuperLearnerStacker, default_library
+    >>> X, y = make_friedman1(300, random_state=0)
+    >>> SuperLearnerStacker(default_library("regression")).fit(X, y).weights_.idxmax()
+    'additive'
+    """
+
+    def __init__(
+        self,
+        estimators: Sequence[tuple[str, BaseEstimator]] | None = None,
+        *,
+        penalty: str | None = "lasso",
+        positive: bool = True,
+        meta_learner: str = "auto",
+        cv: Any = 10,
+        on_error: str = "raise",
+        memory: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimators = estimators
+        self.penalty = penalty
+        self.positive = positive
+        self.meta_learner = meta_learner
+        self.cv = cv
+        self.on_error = on_error
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @available_if(is_classifier)
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """Return the probabilities of the two classes."""
+        combined = self._combine(X)
+        if self._is_logistic:
+            return expit(np.column_stack([-combined, combined]))
+        probability = np.clip(combined, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        return np.column_stack([1 - probability, probability])
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the likelier class, or for regressors the combined prediction."""
+        if not is_classifier(self):
+            return self._combine(X)
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy, or for regressors the coefficient of determination."""
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
+
+    def _combine(self, X: ArrayLike) -> NDArray:
+        responses = self._responses(X)
+        weights = [self.weights_[name] for name in self.named_estimators_]
+        return self._features(responses) @ weights + self.intercept_
+
+    def _features(self, responses: NDArray) -> NDArray:
+        return clipped_logit(responses) if self._is_logistic else responses
+
+    def _loss(self) -> str:
+        choices = ("auto", "linear", *["logistic"] * is_classifier(self))
+        check_choice("meta_learner", self.meta_learner, choices)
+        check_scalar(self.positive, "positive", (bool, np.bool_))
+        return "logistic" if is_classifier(self) and self.meta_learner != "linear" else "squared"
+
+    def _weigh(
+        self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
+    ) -> NDArray:
+        self._is_logistic = self._loss() == "logistic"
+        options = {"loss": self._loss(), "positive": self.positive, "weight": weight}
+        fit = self._regress(self._features(responses), target, splits, **options)
+        self.intercept_ = float(fit.intercept)
+        return fit.coef
+
+    def _weigh_alone(self, name: str) -> float:
+        message = "No member beats the training mean, so every prediction is that mean."
+        warnings.warn(message, FallbackWarning, stacklevel=4)
+        return 0.0  # the member stays, to check later input
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        first = None if self.estimators is None else next(iter(self._members().values()), None)
+        if hasattr(first, "__sklearn_tags__") and is_regressor(first):
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        else:
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags

@@ -1,0 +1,128 @@
+"""A vote among the members that a penalised regression selects."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+
+from ..exceptions import FallbackWarning
+from ._base import BaseEnsemble, check_choice, clipped_logit
+from ._splits import Splits
+
+
+class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
+    """Select voters by penalised logistic regression, and let the majority decide.
+
+    The regression is of the label on the members' out-of-fold votes, with no negative
+    coefficient. Every selected member then has one vote. A tie goes to ``classes_[0]``. If the
+    penalty selects no member, the one with the least risk votes alone, with a warning.
+
+    Parameters
+    ----------
+    estimators : list of (str, classifier), optional
+        The members. The default is :func:`~sklearn_prenatal.ensemble.default_library`.
+    penalty : {"scad", "mcp", "lasso", None}, default="scad"
+        None lets all members vote. SCAD and MCP often keep one of many similar members.
+    voting : {"hard", "soft"}, default="hard"
+        Count the members' labels, or average their probabilities.
+    cv : int, splitter or list of splits, default=10
+        The folds, for the members and for the penalty. A count gives unshuffled folds that are
+        stratified by class and respect `groups`, and is capped at the size of the rarer class.
+    on_error : {"raise", "drop"}, default="raise"
+        Whether a failing member is an error that names it, or is dropped with a warning.
+    memory : str or joblib.Memory, optional
+        A folder that caches the members' fits, so that trying another penalty costs little.
+    n_jobs : int, optional
+        The number of members fitted at once, on joblib's backend.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    weights_ : Series
+        Each member's share of the vote.
+    cv_risks_ : Series
+        Each member's cross-validated error rate, or its log loss for soft voting.
+    held_out_ : DataFrame
+        The members' out-of-fold predictions, indexed by the position of the training row.
+    named_estimators_ : Bunch
+        The kept members, refitted on all rows.
+    failures_ : dict
+        The error of each dropped member.
+    alpha_ : float
+        The level of the penalty, chosen by cross-validation.
+    classes_ : ndarray of shape (2,)
+        The labels, for a classifier.
+
+    References
+    ----------
+    Ye et al. (2020). Ensemble learning to improve the prediction of fetal macrosomia and
+    large-for-gestational age.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn_prenatal import PenalizedVotingClassifier
+    >>> X, y = make_classification(200, random_state=0)
+    >>> PenalizedVotingClassifier(cv=3).fit(X, y).summary().columns.tolist()
+    ['weight', 'risk', 'status']
+    """
+
+    def __init__(
+        self,
+        estimators: Sequence[tuple[str, BaseEstimator]] | None = None,
+        *,
+        penalty: str | None = "scad",
+        voting: str = "hard",
+        cv: Any = 10,
+        on_error: str = "raise",
+        memory: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimators = estimators
+        self.penalty = penalty
+        self.voting = voting
+        self.cv = cv
+        self.on_error = on_error
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """Return each class's share of the votes, or its mean probability for soft voting."""
+        share = self._responses(X).mean(axis=1)
+        return np.column_stack([1 - share, share])
+
+    def predict(self, X: ArrayLike) -> NDArray:
+        """Return the class with more than half of the vote."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _loss(self) -> str:
+        check_choice("voting", self.voting, ("hard", "soft"))
+        return "zero-one" if self.voting == "hard" else "logistic"
+
+    def _weigh(
+        self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
+    ) -> NDArray:
+        self.alpha_, chosen = 0.0, np.ones(responses.shape[1], dtype=bool)
+        if self.penalty is not None:
+            votes = responses if self.voting == "hard" else clipped_logit(responses)
+            options = {"loss": "logistic", "positive": True, "weight": weight}
+            chosen = self._regress(votes, target, splits, **options).coef > 0
+        return chosen / max(chosen.sum(), 1)
+
+    def _weigh_alone(self, name: str) -> float:
+        message = f"The penalty selected no voter, so {name!r}, with the least risk, votes alone."
+        warnings.warn(message, FallbackWarning, stacklevel=4)
+        return 1.0
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
