@@ -1,6 +1,7 @@
 """An estimator's input: what it saw at fit, and how later tables are matched to that."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -70,11 +71,11 @@ def input_names(estimator: BaseEstimator, input_features: ArrayLike | None = Non
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
 
 
-def fitted_columns(table: Table, names: ArrayLike) -> Table:
+def fitted_columns(table: Table, names: ArrayLike, *, optional: Sequence[str] = ()) -> Table:
     """Arrange a table as the one seen at fit: the same names, order and units.
 
-    Absent visits become NaN, and so do an absent delivery date and birth weight. Any other
-    absent measure is an error, and so is a visit that was not there at fit.
+    Absent visits become NaN, and so do an absent delivery date, birth size or `optional` measure.
+    Any other absent measure is an error, and so is a visit that was not there at fit.
     """
     fitted_names = tuple(np.asarray(names, dtype=object).tolist())
     if table.names == fitted_names:
@@ -82,7 +83,7 @@ def fitted_columns(table: Table, names: ArrayLike) -> Table:
     fitted = parse_layout(fitted_names, table.renames)
     sources = [_source(table, fitted, p, name) for p, name in enumerate(fitted_names)]
     _refuse_further_visits(table, fitted, set(sources))
-    _check_absent(table, fitted)
+    _check_absent(table, fitted, {*optional, *UNKNOWN_BEFORE_BIRTH})
     frame = table.frame.set_axis(pd.RangeIndex(len(table.names)), axis=1)
     frame = frame.reindex(columns=[-1 if source is None else source for source in sources])
     frame.columns = pd.Index(fitted_names)
@@ -124,11 +125,11 @@ def _refuse_further_visits(table: Table, fitted: Layout, used: set[int | None]) 
         )
 
 
-def _check_absent(table: Table, fitted: Layout) -> None:
+def _check_absent(table: Table, fitted: Layout, optional: set[str]) -> None:
     absent = [
         measure
         for measure in fitted.positions
-        if measure not in table.layout.positions and measure not in UNKNOWN_BEFORE_BIRTH
+        if measure not in table.layout.positions and measure not in optional
     ]
     if needed := [measure for measure in absent if measure in MEASURES or measure == "sex"]:
         raise ValueError(f"The table has no column for {needed}, which it had at fit.")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -148,6 +149,11 @@ class Table:
             for name, at in wanted.items()
         }
 
+    def beside(self, values: NDArray, names: Sequence[str]) -> pd.DataFrame:
+        """Return a new frame: this table, followed by the columns of `values`."""
+        added = pd.DataFrame(values, self.frame.index, _header(tuple(names)), copy=False)
+        return pd.concat([self.frame, added], axis=1)
+
     def report(self, problems: Iterable[str]) -> None:
         """Warn once of impossible values, or raise, as `on_invalid` says."""
         text = "; ".join(problems)
@@ -248,6 +254,11 @@ class Table:
             if cells.unreadable.any():
                 reading.note_text(row, self.frame.iloc[:, positions[row]], cells.unreadable)
         return reading
+
+
+@lru_cache(maxsize=256)
+def _header(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
 
 
 def _abridged(names: Sequence[str]) -> str:
