@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
 
-from ..tables import Table
+from ..exceptions import InvalidValueError
+from ..tables import MEASURES, Table, dated_by, parse_labels
+from ._equations import NICHD_GROUPS
+
+_OPTION_LIMITS = {"cv": (0.01, 0.5, "a fraction"), "term_weight": (1500, 6000, "grams")}
 
 
 def read_arguments(measures: Mapping[str, ArrayLike], **options: Any) -> dict[str, NDArray]:
@@ -41,3 +46,38 @@ def shaped_like(result: NDArray, *arguments: object) -> Any:
     if index is not None and result.shape == index.shape:
         return pd.Series(result, index=index)
     return result if result.ndim else float(result)
+
+
+def chartable(measure: str | None) -> str:
+    """Return `measure`, if it is a size that changes with gestational age."""
+    sizes = [name for name in MEASURES if dated_by(name)]
+    if measure not in sizes:
+        raise ValueError(f"measure must be one of {sizes}, not {measure!r}.")
+    return measure
+
+
+def centile_to_z(centile: ArrayLike) -> NDArray:
+    """Turn centiles in percent into z-scores."""
+    percent = np.asarray(centile, dtype=float)
+    if ((percent <= 0) | (percent >= 100)).any():
+        raise ValueError("A centile lies strictly between 0 and 100.")
+    return ndtri(percent / 100)
+
+
+def as_male(male: ArrayLike | None) -> NDArray:
+    """Check sexes that are already coded as 1, 0 and NaN."""
+    codes = np.asarray(np.nan if male is None else male, dtype=float)
+    if (codes * (1 - codes) != 0).sum() > np.isnan(codes).sum():
+        raise InvalidValueError("male must hold 1, 0 or NaN, as parse_sex gives.")
+    return codes
+
+
+def read_option(name: str, value: ArrayLike) -> NDArray:
+    """Return a chart's option as checked numbers."""
+    if name == "group":
+        return parse_labels(value, NICHD_GROUPS, name="group")
+    lowest, highest, unit = _OPTION_LIMITS[name]
+    numbers = pd.Series(np.ravel(value)).to_numpy(float, na_value=np.nan).reshape(np.shape(value))
+    if ((numbers < lowest) | (numbers > highest)).any():
+        raise InvalidValueError(f"{name} must be in {unit}, from {lowest} to {highest}.")
+    return numbers

@@ -1,0 +1,161 @@
+"""Gestational age from the size of the fetus."""
+
+import warnings
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
+
+from ..exceptions import ExtrapolationWarning
+from ._arguments import read_arguments, shaped_like, shared_index
+
+
+class _Dating(NamedTuple):
+    weeks: Callable[..., NDArray]  # its arguments are named after measures, in millimetres
+    source: str
+    crl_range: tuple[float, float] | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(signature(self.weeks).parameters)
+
+
+_HADLOCK_1984 = "Hadlock et al. (1984), Radiology 152:497"
+_INTERGROWTH_2016 = "Papageorghiou et al. (2016), Ultrasound Obstet Gynecol 48:719"
+_FORMULAS = {
+    "robinson_1975_crl": _Dating(
+        lambda crl: (8.052 * np.sqrt(1.037 * crl) + 23.73) / 7, "Robinson (1975)", (10, 84)
+    ),
+    "hadlock_1992_crl": _Dating(
+        lambda crl: np.exp(
+            polyval(crl / 10, [1.684969, 0.315646, -0.049306, 0.004057, -0.000120456])
+        ),
+        "Hadlock et al. (1992)",
+        (2, 120),  # ours: the quartic turns down at 130 mm
+    ),
+    "intergrowth_2014_crl": _Dating(
+        lambda crl: (40.9041 + 3.21585 * np.sqrt(crl) + 0.348956 * crl) / 7,
+        "Papageorghiou et al. (2014), Ultrasound Obstet Gynecol 44:641",
+        (15, 95),
+    ),
+    "intergrowth_2016_hc_fl": _Dating(
+        lambda hc, fl: np.exp(0.03243 * np.log(hc) ** 2 + 0.001644 * fl * np.log(hc) + 3.813) / 7,
+        _INTERGROWTH_2016,
+    ),
+    "intergrowth_2016_hc": _Dating(
+        lambda hc: np.exp(0.05970 * np.log(hc) ** 2 + 6.409e-9 * hc**3 + 3.3258) / 7,
+        _INTERGROWTH_2016,
+    ),
+    "hadlock_1984_bpd": _Dating(
+        lambda bpd: polyval(bpd / 10, [9.54, 1.482, 0.1676]), _HADLOCK_1984
+    ),
+    "hadlock_1984_hc": _Dating(
+        lambda hc: polyval(hc / 10, [8.96, 0.540, 0, 0.0003]), _HADLOCK_1984
+    ),
+    "hadlock_1984_ac": _Dating(lambda ac: polyval(ac / 10, [8.14, 0.753, 0.0036]), _HADLOCK_1984),
+    "hadlock_1984_fl": _Dating(lambda fl: polyval(fl / 10, [10.35, 2.460, 0.170]), _HADLOCK_1984),
+    "hadlock_1984_composite": _Dating(
+        lambda bpd, hc, ac, fl: 10.85 + 0.060 * hc * fl / 100 + (0.670 * bpd + 0.168 * ac) / 10,
+        _HADLOCK_1984,
+    ),
+}
+_BIOMETRY_WEEKS = (12, 43)  # ours; beyond these the formulas are pure extrapolation
+_BY_PREFERENCE = ("intergrowth_2014_crl", "intergrowth_2016_hc_fl", "intergrowth_2016_hc")
+
+
+def dating_formulas() -> pd.DataFrame:
+    """List the formulas of :func:`estimate_gestational_age`, with their inputs and source."""
+    rows = {name: (", ".join(f.inputs), f.source) for name, f in _FORMULAS.items()}
+    frame = pd.DataFrame.from_dict(rows, orient="index", columns=["inputs", "source"])
+    return frame.rename_axis("formula")
+
+
+def estimate_gestational_age(
+    formula: str = "auto", *, unit: str = "mm", on_invalid: str = "warn", **sizes: ArrayLike
+) -> Any:
+    """Date a pregnancy by the size of the fetus, in decimal weeks.
+
+    Scoring the same scan against the resulting age is circular: it lies near the median by
+    construction.
+
+    Parameters
+    ----------
+    formula : str, default="auto"
+        A name from :func:`dating_formulas`. "auto" takes for each scan the first formula of
+        INTERGROWTH-21st that applies: on CRL, on HC and FL, or on HC alone.
+    unit : {"mm", "cm"}, default="mm"
+        The unit of `sizes`.
+    on_invalid : {"warn", "raise"}, default="warn"
+        Whether impossible sizes give NaN with a warning, or an error.
+    **sizes : scalar or array-like
+        Any of `crl`, `bpd`, `hc`, `ac` and `fl`.
+
+    Returns
+    -------
+    float, ndarray or Series
+        Weeks. A size outside the formula's range gives NaN and a warning.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.standards import estimate_gestational_age
+    >>> round(7 * estimate_gestational_age(hc=250, fl=55), 1)
+    200.5
+    """
+    if formula != "auto" and formula not in _FORMULAS:
+        raise ValueError(f"Unknown formula {formula!r}; choose 'auto' or one of {list(_FORMULAS)}.")
+    if strange := sorted(set(sizes) - {"crl", "bpd", "hc", "ac", "fl"}):
+        raise TypeError(f"No dating formula takes {strange}; give crl, bpd, hc, ac or fl.")
+    candidates = [_FORMULAS[name] for name in (_BY_PREFERENCE if formula == "auto" else [formula])]
+    usable = [dating for dating in candidates if set(dating.inputs) <= set(sizes)]
+    if not usable:
+        needs = ", or ".join(" and ".join(dating.inputs) for dating in candidates)
+        raise ValueError(f"Formula {formula!r} needs {needs}, but got {list(sizes)}.")
+    read = read_arguments(sizes, unit=unit, on_invalid=on_invalid)
+    result = np.array(np.nan)
+    ranges: dict[str, NDArray] = {}
+    for dating in usable:
+        weeks = dating.weeks(*(read[name] for name in dating.inputs))
+        judged, what = (
+            (read["crl"], "CRL {} to {} mm") if dating.crl_range else (weeks, "{} to {} weeks")
+        )
+        lowest, highest = dating.crl_range or _BIOMETRY_WEEKS
+        outside = (judged < lowest) | (judged > highest)
+        text = what.format(lowest, highest)
+        ranges[text] = outside | ranges.get(text, False)
+        result = np.where(np.isnan(result) & ~outside, weeks, result)
+    counts = {text: np.sum(outside & np.isnan(result)) for text, outside in ranges.items()}
+    if causes := [f"{count} outside {text}" for text, count in counts.items() if count]:
+        message = f"Formula {formula!r} gives NaN for {'; '.join(causes)}."
+        warnings.warn(message, ExtrapolationWarning, stacklevel=2)
+    return shaped_like(result, *sizes.values())
+
+
+def crl_dating_interval(crl: ArrayLike, *, level: float = 0.9, unit: str = "mm") -> pd.DataFrame:
+    """Date by crown-rump length, with INTERGROWTH-21st's prediction interval.
+
+    Parameters
+    ----------
+    crl : array-like of shape (n,)
+        Crown-rump lengths, of 15 to 95 mm.
+    level : float, default=0.9
+        The share of pregnancies whose true age lies in the interval.
+    unit : {"mm", "cm"}, default="mm"
+        The unit of `crl`.
+
+    Returns
+    -------
+    DataFrame
+        `estimate`, `lower` and `upper`, in weeks.
+    """
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
+    millimetres = np.atleast_1d(read_arguments({"crl": crl}, unit=unit)["crl"])
+    weeks = estimate_gestational_age("intergrowth_2014_crl", crl=millimetres)
+    reach = ndtri((1 + level) / 2) * (2.39102 + 0.0193474 * millimetres) / 7
+    bounds = {"estimate": weeks, "lower": weeks - reach, "upper": weeks + reach}
+    return pd.DataFrame(bounds, index=shared_index(crl))
