@@ -2,5 +2,16 @@
 
 from ._catalogue import growth_charts
 from ._chart import GrowthChart
+from ._customised import customised_term_weight
+from ._dating import crl_dating_interval, dating_formulas, estimate_gestational_age
+from ._transformer import CentileTransformer
 
-__all__ = ["GrowthChart", "growth_charts"]
+__all__ = [
+    "CentileTransformer",
+    "GrowthChart",
+    "crl_dating_interval",
+    "customised_term_weight",
+    "dating_formulas",
+    "estimate_gestational_age",
+    "growth_charts",
+]

@@ -122,6 +122,14 @@ def standard(name: str) -> Standard:
     return CHARTS[name]
 
 
+def only_weight(name: str) -> str:
+    """Return the weight that a chart is named for."""
+    measures = list(standard(name).measures)
+    if measures[0] not in ("efw", "birth_weight"):
+        raise ValueError(f"Name the measure of {name!r}: one of {measures}.")
+    return measures[0]
+
+
 def published_curves(name: str, measure: str) -> Curves:
     """Look up one measure of a chart, naming the charts that have it where this one does not."""
     measures = standard(name).measures

@@ -1,24 +1,22 @@
 """A growth chart: from a size to its centile, and back."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from ..exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning
-from ..tables import MEASURES, dated_by, parse_labels, parse_sex
-from ._arguments import read_arguments, shaped_like
-from ._catalogue import POOLED, published_curves, standard
+from ..exceptions import ExtrapolationWarning, MissingDataWarning
+from ..tables import dated_by, parse_sex
+from ._arguments import as_male, centile_to_z, chartable, read_arguments, read_option, shaped_like
+from ._catalogue import POOLED, only_weight, published_curves
 from ._cohort import fit_centiles
 from ._distributions import Average, Distribution
-from ._equations import NICHD_GROUPS
 from ._tabulated import table_curves
 
-_OPTION_LIMITS = {"cv": (0.01, 0.5, "a fraction"), "term_weight": (1500, 6000, "grams")}
 _ROUNDING = 0.005  # weeks: 42+6 is often stored as 42.86
 
 
@@ -54,8 +52,8 @@ class GrowthChart:
         What is charted.
     ga_range : tuple of float
         The first and last age, in weeks.
-    uses_sex : bool
-        Whether boys and girls have their own curves.
+    uses_sex, needs_sex : bool
+        Whether boys and girls have their own curves, and whether a blank sex gives NaN.
     table : DataFrame or None
         The centiles, for a chart that is not a published one.
 
@@ -83,22 +81,22 @@ class GrowthChart:
             raise ValueError(f"unknown_sex must be 'nan' or 'average', not {unknown_sex!r}.")
         if isinstance(chart, str):
             self.name, self.table = chart, None
-            self.measure = _only_weight(chart) if measure is None else measure
+            self.measure = only_weight(chart) if measure is None else measure
             self._curves = published_curves(chart, self.measure)
         else:
-            self.name, self.table, self.measure = "table", chart, _chartable(measure)
+            self.name, self.table, self.measure = "table", chart, chartable(measure)
             self._curves = table_curves(chart, self.measure)
         self.unknown_sex = unknown_sex
         self.sex_codes = sex_codes
         self.ga_format = ga_format
-        self.options = options
         self.ga_range = (self._curves.days[0] / 7, self._curves.days[1] / 7)
         self.uses_sex = self._curves.sexes != POOLED
+        self.needs_sex = None not in self._curves.sexes and unknown_sex == "nan"
         if absent := [name for name in self._curves.needs if name not in options]:
             raise ValueError(f"The chart {self.name!r} needs the option {absent[0]!r}.")
         if strange := sorted(set(options) - {*self._curves.needs, *self._curves.accepts}):
             raise ValueError(f"The chart {self.name!r} has no option {strange[0]!r}.")
-        self._options = {name: _read_option(name, value) for name, value in options.items()}
+        self.options = {name: read_option(name, value) for name, value in options.items()}
 
     @classmethod
     def from_cohort(
@@ -135,9 +133,9 @@ class GrowthChart:
         GrowthChart
             Its `table` holds the centiles by day, and ``GrowthChart(table, measure)`` restores it.
         """
-        age = dated_by(_chartable(measure))
+        age = dated_by(chartable(measure))
         read = read_arguments({age: ga, measure: values}, ga_format=ga_format)
-        table = cohort_table(read[age], read[measure], _as_male(male), ga_range)
+        table = fit_centiles(read[age], read[measure], as_male(male), ga_range)
         return cls(table, measure, ga_format=ga_format)
 
     def value(
@@ -151,7 +149,7 @@ class GrowthChart:
         """Return the size at a `centile` (0 to 100) or a z-score `z`; by default, the median."""
         if centile is not None and z is not None:
             raise ValueError("Pass either centile or z, not both.")
-        scores = _centile_to_z(50 if centile is None else centile) if z is None else z
+        scores = centile_to_z(50 if centile is None else centile) if z is None else z
         age = dated_by(self.measure)
         weeks = read_arguments({age: ga}, ga_format=self.ga_format)[age]
         male = self._read_sex(sex)
@@ -179,7 +177,7 @@ class GrowthChart:
 
         `male` is 1, 0 or NaN, as from :func:`~sklearn_prenatal.tables.parse_sex`.
         """
-        return self.from_z(_centile_to_z(centile), weeks, male)
+        return self.from_z(centile_to_z(centile), weeks, male)
 
     def from_z(self, z: ArrayLike, weeks: ArrayLike, male: ArrayLike | None = None) -> NDArray:
         """Do as :meth:`cutoff` for z-scores."""
@@ -191,6 +189,10 @@ class GrowthChart:
         sizes = np.asarray(values, dtype=float)
         return self._evaluate("to_z", np.where(sizes > 0, sizes, np.nan), weeks, male)
 
+    def is_outside(self, weeks: NDArray) -> NDArray:
+        """Mark the ages, in weeks, that the chart does not cover."""
+        return (weeks < self.ga_range[0] - _ROUNDING) | (weeks > self.ga_range[1] + _ROUNDING)
+
     def __repr__(self) -> str:
         return f"GrowthChart({self.name!r}, {self.measure!r})"
 
@@ -198,12 +200,12 @@ class GrowthChart:
         self, direction: str, given: NDArray, weeks: ArrayLike, male: ArrayLike | None
     ) -> NDArray:
         ages = np.asarray(weeks, dtype=float)
-        ages = np.where(self._is_outside(ages), np.nan, ages)
-        male = _as_male(male)
+        ages = np.where(self.is_outside(ages), np.nan, ages)
+        male = as_male(male)
         members: dict[str | None, Any] = {None: np.True_}
         if self.uses_sex:
             members = {"female": male == 0, "male": male == 1, None: np.isnan(male)}
-        result = np.full(np.broadcast(given, ages, male, *self._options.values()).shape, np.nan)
+        result = np.full(np.broadcast(given, ages, male, *self.options.values()).shape, np.nan)
         with np.errstate(all="ignore"):
             for sex, is_member in members.items():
                 if is_member.any() and (curves := self._distribution(ages, sex)) is not None:
@@ -213,20 +215,13 @@ class GrowthChart:
     def _distribution(self, weeks: NDArray, sex: str | None) -> Distribution | None:
         equation = self._curves.equation
         if sex in self._curves.sexes:
-            return equation(weeks, sex, **self._options)
+            return equation(weeks, sex, **self.options)
         if self.unknown_sex == "average":
             return Average(equation(weeks, "female"), equation(weeks, "male"))
         return None
 
-    def _is_outside(self, weeks: NDArray) -> NDArray:
-        return (weeks < self.ga_range[0] - _ROUNDING) | (weeks > self.ga_range[1] + _ROUNDING)
-
-    @property
-    def _needs_sex(self) -> bool:
-        return None not in self._curves.sexes and self.unknown_sex == "nan"
-
     def _read_sex(self, sex: ArrayLike | None) -> NDArray:
-        if sex is None and self._needs_sex:
+        if sex is None and self.needs_sex:
             raise ValueError(
                 f"The chart {self.name!r} needs the sex. Give it, or pass unknown_sex='average'."
             )
@@ -234,86 +229,31 @@ class GrowthChart:
             return np.full(np.shape(sex), np.nan)  # type: ignore[arg-type]
         return parse_sex(sex, self.sex_codes)
 
-    def _causes(
-        self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray
-    ) -> tuple[list[str], bool]:
-        """Say why given inputs led to NaN, and whether the chart's range is one reason."""
+    def _explain(self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray) -> None:
+        warn_of_gaps([(self, result, given, weeks, male)])
+
+
+def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray, NDArray]]) -> None:
+    """Warn once of the NaN results of charts, from given sizes or scores, weeks and sexes."""
+    causes = []
+    category: type[Warning] = MissingDataWarning
+    for chart, result, given, weeks, male in lookups:
         lost = np.isnan(result) & ~np.isnan(given)
         if not lost.any():
-            return [], False
-        first, last = (f"{int(day // 7)}+{int(day % 7)}" for day in np.round(self._curves.days))
-        outside = self._is_outside(weeks)
-        is_extrapolation = bool((lost & outside).any())
+            continue
+        first, last = ("{}+{}".format(*divmod(round(7 * age), 7)) for age in chart.ga_range)
+        outside = chart.is_outside(weeks)
+        category = ExtrapolationWarning if (lost & outside).any() else category
         suspects = {
             f"outside {first} to {last} weeks": outside,
             "without a gestational age": np.isnan(weeks),
-            "without a sex": np.isnan(male) & self._needs_sex,
-            **{f"without a {name}": np.isnan(value) for name, value in self._options.items()},
+            "without a sex": np.isnan(male) & chart.needs_sex,
+            **{f"without a {name}": np.isnan(value) for name, value in chart.options.items()},
             "too far into the chart's tail": np.True_,
         }
-        causes = []
         for cause, applies in suspects.items():
             if count := np.sum(lost & applies):
-                causes.append(f"{count} of {self.measure!r} {cause}")
+                causes.append(f"{count} of {chart.measure!r} {cause}")
             lost = lost & ~applies
-        return causes, is_extrapolation
-
-    def _explain(self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray) -> None:
-        warn_of_gaps(self.name, *self._causes(result, given, weeks, male))
-
-
-def warn_of_gaps(chart: str, causes: list[str], is_extrapolation: bool) -> None:
-    """Warn once of all the results that a chart could not give."""
     if causes:
-        category = ExtrapolationWarning if is_extrapolation else MissingDataWarning
-        warnings.warn(f"The chart {chart!r} gives NaN for {'; '.join(causes)}.", category, 4)
-
-
-def cohort_table(
-    weeks: NDArray, sizes: NDArray, male: NDArray, ga_range: tuple[float, float] | None = None
-) -> pd.DataFrame:
-    """Fit a table of centiles to the complete pairs among checked numbers."""
-    limits = MEASURES["ga"]
-    if ga_range is not None and not limits.lowest <= ga_range[0] <= ga_range[1] <= limits.highest:
-        raise ValueError(f"ga_range must be the first and last age in weeks, not {ga_range}.")
-    weeks, sizes, male = np.broadcast_arrays(weeks, sizes, male)
-    complete = ~np.isnan(weeks + sizes)
-    return fit_centiles(weeks[complete], sizes[complete], male[complete], ga_range)
-
-
-def _only_weight(name: str) -> str:
-    measures = list(standard(name).measures)
-    if measures[0] not in ("efw", "birth_weight"):
-        raise ValueError(f"Name the measure of {name!r}: one of {measures}.")
-    return measures[0]
-
-
-def _chartable(measure: str | None) -> str:
-    sizes = [name for name in MEASURES if dated_by(name)]
-    if measure not in sizes:
-        raise ValueError(f"measure must be one of {sizes}, not {measure!r}.")
-    return measure
-
-
-def _centile_to_z(centile: ArrayLike) -> NDArray:
-    percent = np.asarray(centile, dtype=float)
-    if ((percent <= 0) | (percent >= 100)).any():
-        raise ValueError("A centile lies strictly between 0 and 100.")
-    return ndtri(percent / 100)
-
-
-def _as_male(male: ArrayLike | None) -> NDArray:
-    codes = np.asarray(np.nan if male is None else male, dtype=float)
-    if (codes * (1 - codes) != 0).sum() > np.isnan(codes).sum():
-        raise InvalidValueError("male must hold 1, 0 or NaN, as parse_sex gives.")
-    return codes
-
-
-def _read_option(name: str, value: ArrayLike) -> NDArray:
-    if name == "group":
-        return parse_labels(value, NICHD_GROUPS, name="group")
-    lowest, highest, unit = _OPTION_LIMITS[name]
-    numbers = pd.Series(np.ravel(value)).to_numpy(float, na_value=np.nan).reshape(np.shape(value))
-    if ((numbers < lowest) | (numbers > highest)).any():
-        raise InvalidValueError(f"{name} must be in {unit}, from {lowest} to {highest}.")
-    return numbers
+        warnings.warn(f"The chart gives NaN for {'; '.join(causes)}.", category, stacklevel=4)

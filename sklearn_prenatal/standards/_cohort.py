@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._numerics.splines import quantile_knots, restricted_cubic_basis
+from ..tables import MEASURES
 
 MIN_PAIRS = 20
 _CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
@@ -18,15 +19,25 @@ _HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for norm
 
 
 def fit_centiles(
-    weeks: NDArray, sizes: NDArray, male: NDArray, ga_range: tuple[float, float] | None
+    weeks: NDArray,
+    sizes: NDArray,
+    male: NDArray,
+    ga_range: tuple[float, float] | None = None,
+    margin: float = 0.0,
 ) -> pd.DataFrame:
-    """Return a table of centiles by day, from pairs that are all finite and positive."""
+    """Return a table of centiles by day, from the complete pairs among checked numbers."""
+    limits = MEASURES["ga"]
+    if ga_range is not None and not limits.lowest <= ga_range[0] <= ga_range[1] <= limits.highest:
+        raise ValueError(f"ga_range must be the first and last age in weeks, not {ga_range}.")
+    complete = ~np.isnan(weeks + sizes)
+    weeks, sizes, male = (array[complete] for array in np.broadcast_arrays(weeks, sizes, male))
     if len(weeks) < MIN_PAIRS:
         raise ValueError(
             f"A cohort's own chart needs {MIN_PAIRS} sizes with their ages, but there are "
             f"{len(weeks)} samples. Use a published chart."
         )
-    first, last = (weeks.min(), weeks.max()) if ga_range is None else ga_range
+    seen = np.clip([weeks.min() - margin, weeks.max() + margin], limits.lowest, limits.highest)
+    first, last = seen if ga_range is None else ga_range
     grid = np.arange(np.floor(7 * first + 1e-6), np.ceil(7 * last - 1e-6) + 1) / 7
     by_sex = min(np.sum(male == 0), np.sum(male == 1)) >= MIN_PAIRS / 2
     sex = np.nan_to_num(male - 0.5) if by_sex else None
