@@ -1,0 +1,187 @@
+"""Growth on a centile chart."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ..standards import CentileTransformer, GrowthChart
+from ..tables import MEASURES, Table, dated_by, parse_sex
+from ._base import axes, literal
+
+_CENTILES = (3, 10, 50, 90, 97)
+_MAX_LABELLED = 8
+_LABELS = {
+    "efw": "Estimated fetal weight",
+    "birth_weight": "Birth weight",
+    "birth_length": "Length at birth",
+    "birth_hc": "Head circumference at birth",
+}
+
+
+class CentileChartDisplay:
+    """A chart's centile curves, with each pregnancy's sizes joined by a line.
+
+    Use :meth:`from_chart` or :meth:`from_estimator`.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        Sizes, indexed by weeks, with one column per centile.
+    ga, sizes : DataFrame, optional
+        Ages and sizes, with one row per pregnancy and one column per visit.
+    measure : str, default="efw"
+        What is charted.
+    title : str, optional
+        The chart's name.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    lines_ : list of matplotlib Line2D
+        The centile curves.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_prenatal.plots import CentileChartDisplay
+    >>> X = pd.DataFrame({"ga_1": [24], "efw_1": [650], "ga_2": [34], "efw_2": [1900]})
+    >>> len(CentileChartDisplay.from_chart("who_2017", X).lines_)
+    5
+    """
+
+    def __init__(
+        self,
+        curves: pd.DataFrame,
+        ga: pd.DataFrame | None = None,
+        sizes: pd.DataFrame | None = None,
+        *,
+        measure: str = "efw",
+        title: str | None = None,
+    ) -> None:
+        self.curves = curves
+        self.ga = ga
+        self.sizes = sizes
+        self.measure = measure
+        self.title = title
+
+    @classmethod
+    def from_chart(
+        cls,
+        chart: str | GrowthChart,
+        X: ArrayLike | None = None,
+        *,
+        sex: str | None = None,
+        centiles: Sequence[float] = _CENTILES,
+        unit: str = "mm",
+        columns: Mapping[str, str] | None = None,
+        ga_format: str = "auto",
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a chart and, if given, the pregnancies of a table.
+
+        Parameters
+        ----------
+        chart : str or GrowthChart
+            The chart, or the name of a published chart of weight.
+        X : DataFrame, optional
+            One row per pregnancy. Up to eight are labelled by their index.
+        sex : {"male", "female"}, optional
+            Whose curves to draw. By default, those of the sex that all of `X` shares, and
+            otherwise the pooled curves, or the mean of both where there are none.
+        centiles : list of float, default=(3, 10, 50, 90, 97)
+            The curves to draw.
+        unit, columns, ga_format : optional
+            How to read `X`, as for :class:`~sklearn_prenatal.standards.CentileTransformer`.
+        ax : matplotlib Axes, optional
+            Where to draw.
+
+        Returns
+        -------
+        CentileChartDisplay
+        """
+        chart = GrowthChart(chart) if isinstance(chart, str) else chart
+        if any(len(np.unique(option)) > 1 for option in chart.options.values()):
+            raise ValueError(
+                "One plot shows one set of curves: its pregnancies must share each option."
+            )
+        male, ga, sizes = parse_sex(sex, chart.sex_codes), None, None  # type: ignore[arg-type]
+        if X is not None:
+            table = Table(X, columns=columns, unit=unit, ga_format=ga_format)
+            read = table.read([dated_by(chart.measure), chart.measure])
+            ga, sizes = (pd.DataFrame(values, table.frame.index) for values in read.values())
+            if sex is None and chart.uses_sex and table.has("sex"):
+                sexes = np.unique(parse_sex(table.column("sex"), chart.sex_codes))
+                male = sexes[0] if len(sexes) == 1 else male
+        weeks = np.linspace(*chart.ga_range, round(7 * np.ptp(chart.ga_range)) + 1)
+        # The last axis is left to options that hold one value per pregnancy.
+        grid = np.reshape(centiles, (-1, 1)), weeks[:, None, None]
+        whose = {0.0: "girls", 1.0: "boys"}.get(float(male)) if chart.uses_sex else None
+        if chart.needs_sex and whose is None:
+            values = (chart.cutoff(*grid, 0) + chart.cutoff(*grid, 1)) / 2
+            whose = "mean of boys and girls"
+        else:
+            values = chart.cutoff(*grid, male)
+        title = ", ".join(filter(None, [chart.name if chart.table is None else None, whose]))
+        curves = pd.DataFrame(values[..., 0], weeks, list(centiles))
+        return cls(curves, ga, sizes, measure=chart.measure, title=title).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: CentileTransformer,
+        X: ArrayLike | None = None,
+        *,
+        measure: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Draw the chart of a fitted :class:`~sklearn_prenatal.standards.CentileTransformer`.
+
+        `measure` is by default the first that it scores. `X` is the transformer's input, and
+        `options` are `sex`, `centiles` and `ax`, as for :meth:`from_chart`.
+        """
+        check_is_fitted(estimator)
+        reading = {name: getattr(estimator, name) for name in ("unit", "columns", "ga_format")}
+        return cls.from_chart(estimator.get_chart(measure, X), X, **reading, **options)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        ax = axes(ax)
+        self.lines_ = []
+        for centile, curve in self.curves.items():
+            width = 1.4 if centile == 50 else 0.8
+            self.lines_ += ax.plot(curve.index, curve, color="0.35", linewidth=width, zorder=3)
+            end = (curve.index[-1], curve.iloc[-1])
+            text = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
+            ax.annotate(f"{centile:g}", end, fontsize="small", color="0.35", **text)  # type: ignore[arg-type]
+        edges = self.curves.min(axis=1), self.curves.max(axis=1)
+        ax.fill_between(self.curves.index, *edges, color="0.93", linewidth=0, zorder=0)
+        if self.ga is not None and self.sizes is not None:
+            _draw_pregnancies(ax, self.ga, self.sizes)
+        label = _LABELS.get(self.measure, self.measure.upper())
+        unit = next(iter(MEASURES[self.measure].units))
+        ax.set(xlabel="Gestational age (weeks)", ylabel=f"{label} ({unit})")
+        ax.set_title(literal(self.title or ""))
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame) -> None:
+    points = np.stack([ga.to_numpy(float), sizes.to_numpy(float)], axis=-1)
+    points[np.isnan(points).any(axis=-1)] = np.nan
+    # Missed visits sort last, so that they leave no gap in a line.
+    points = np.take_along_axis(points, np.argsort(points[..., :1], axis=1), axis=1)
+    if len(points) > _MAX_LABELLED:
+        alpha = max(0.1, min(0.6, 8 / np.sqrt(len(points))))
+        ax.add_collection(LineCollection(points, color="C0", linewidth=0.5, alpha=alpha / 2))  # type: ignore[arg-type]
+        ax.plot(*points.reshape(-1, 2).T, ".", color="C0", markersize=3, alpha=alpha)
+    elif len(points):
+        for name, path in zip(ga.index, points, strict=True):
+            ax.plot(*path.T, marker="o", markersize=4, label=literal(name), zorder=4)
+        ax.legend(loc="upper left", frameon=False)
