@@ -1,13 +1,15 @@
 """Stage 1: the marker's distribution among the controls."""
 
+import warnings
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ..exceptions import ExtrapolationWarning
 from ._stage import Parameters, Regression, Stage, blocks, locate, total_sd
-from ._terms import PRIOR_SD, Group, choose_terms
+from ._terms import PRIOR_SD, Group, Terms, choose_terms, covered
 
 TRANSFORMS = ("identity", "sqrt", "log")
 
@@ -36,7 +38,11 @@ def _log_jacobian(values: NDArray, transform: str, shift: float) -> float:
 
 
 def scores(
-    reference: Reference, parameters: Parameters, values: NDArray, time: NDArray, covariates: NDArray
+    reference: Reference,
+    parameters: Parameters,
+    values: NDArray,
+    time: NDArray,
+    covariates: NDArray,
 ) -> NDArray:
     """Return markers in the controls' SDs, signed so that high is suspect."""
     mean, relative = locate(reference["stage"]["terms"], parameters, time, covariates)
@@ -66,6 +72,16 @@ def _transforms(asked: str, markers: NDArray) -> tuple[tuple[str, ...], float]:
     return TRANSFORMS if asked == "auto" else (asked,), shift
 
 
+def _check_overlap(terms: Terms, cases: Group) -> None:
+    if len(alone := cases.time[~covered(terms, cases.time)]):
+        message = (
+            f"{len(alone)} samples of cases have no controls near their time, such as {alone[0]:g}"
+        )
+        if len(terms["levels"]):
+            raise ValueError(f"{message}. Each categorical time needs both groups.")
+        warnings.warn(f"{message}, so they are placed by extrapolation.", ExtrapolationWarning, 4)
+
+
 def _refit_means(
     regression: Regression, point: Parameters, residuals: NDArray, counts: NDArray
 ) -> NDArray:
@@ -85,7 +101,9 @@ def _refit_means(
     equations = equations.reshape(-1, p, p + 1)
     # The prior keeps a term in place when a resample holds no sample of it.
     precision = equations[..., :p] + np.eye(p) * PRIOR_SD**-2 / (1 + ratio)
-    return point["coef"] + np.linalg.solve(precision, equations[..., p:])[..., 0] / regression.scales
+    return (
+        point["coef"] + np.linalg.solve(precision, equations[..., p:])[..., 0] / regression.scales
+    )
 
 
 def _bootstrap(
@@ -109,7 +127,7 @@ def _bootstrap(
 
 def fit_reference(
     controls: Group,
-    all_markers: NDArray,
+    cases: Group,
     *,
     transform: str,
     sign: int,
@@ -122,12 +140,13 @@ def fit_reference(
     rng: Generator,
 ) -> Reference:
     """Fit Stage 1. Its draws are the bootstrap's estimates, or without one the posterior's."""
-    names, shift = _transforms(transform, all_markers)
+    names, shift = _transforms(transform, np.append(controls.values, cases.values))
     groups = {n: controls._replace(values=_forward(controls.values, n, shift)) for n in names}
     sketches = {n: choose_terms(groups[n], degree, variance, categorical) for n in names}
     jacobians = {n: _log_jacobian(controls.values, n, shift) for n in names}
     name = min(names, key=lambda n: sketches[n].bic - 2 * jacobians[n])
     group, sketch = groups[name], sketches[name]
+    _check_overlap(sketch.terms, cases)
     regression = Regression.prepare(group, sketch, random_effects)
 
     # In residual SDs around a first fit, the priors are vague whatever the marker's units.

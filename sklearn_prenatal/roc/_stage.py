@@ -130,7 +130,11 @@ class Regression(NamedTuple):
         sigma_u = np.exp(np.log(draws["sigma_u"]).mean()) if self.has_intercepts else 0.0
         coef, shape = draws["coef"].mean(axis=0), self.sketch.shape
         point = Parameters(
-            coef=coef, shape=shape, sigma=np.array(sigma), sigma_u=np.array(sigma_u), df=np.array(df)
+            coef=coef,
+            shape=shape,
+            sigma=np.array(sigma),
+            sigma_u=np.array(sigma_u),
+            df=np.array(df),
         )
         # The sampler holds the shape at its maximum; set free, each term would add 1 to both.
         p_d = mean_deviance - self.deviance(coef, sigma, sigma_u, df) + len(shape)

@@ -11,6 +11,7 @@ PRIOR_GAMMA = 0.01
 MAX_DEGREE = 4
 MAX_LEVELS = 50
 FEWEST_SUBJECTS = 3
+_REACH = 0.1  # the share of the observed time range for which a curve is trusted beyond it
 _SAMPLES_PER_TERM = 10  # below this, "auto" tries nothing beyond a line with constant spread
 
 
@@ -46,7 +47,9 @@ class Terms(TypedDict):
 def mean_terms(terms: Terms, time: NDArray, covariates: NDArray) -> NDArray:
     """Return the intercept, the covariates and then time, whose last term may be constrained."""
     powers = np.vander(time - terms["centre"], terms["degree"] + 1, increasing=True)
-    return np.hstack([powers[:, :1], covariates, time[:, None] == terms["levels"][1:], powers[:, 1:]])
+    return np.hstack(
+        [powers[:, :1], covariates, time[:, None] == terms["levels"][1:], powers[:, 1:]]
+    )
 
 
 def term_names(terms: Terms, time: str | None, covariates: list[str]) -> list[str]:
@@ -118,17 +121,39 @@ def _sketch(group: Group, terms: Terms) -> Sketch:
     return Sketch(terms, coef / scales, shape, float(np.sqrt(squares.mean())), float(bic))
 
 
-def _check_levels(group: Group, levels: NDArray, counts: NDArray) -> None:
+def check_time_varies(group: Group) -> None:
+    """Refuse a time that can explain nothing."""
+    if not np.ptp(group.time):
+        raise ValueError(
+            f"Time is constant among the {group.name}: always {group.time[0]:g}. Pass time=None "
+            "for one ROC curve, or case_time=True if only the cases have a time."
+        )
+
+
+def covered(terms: Terms, times: NDArray) -> NDArray:
+    """Mark the times that a stage can speak for."""
+    first, last = terms["span"]
+    if first == last:
+        return np.ones(times.shape, dtype=bool)
+    if len(terms["levels"]):
+        return np.isin(times, terms["levels"])
+    reach = _REACH * (last - first)
+    return (times >= first - reach) & (times <= last + reach)
+
+
+def check_levels(group: Group, levels: NDArray) -> None:
+    """Refuse categorical times that are too many, or that have too few samples."""
     if len(levels) > MAX_LEVELS:
         raise ValueError(
-            f"Categorical time may have {MAX_LEVELS} values, but the {group.name} have "
+            f"Categorical time may have {MAX_LEVELS} values, but it has "
             f"{len(levels)}. Name the planned weeks as the time, or leave time continuous."
         )
-    for level, count in zip(levels, counts, strict=True):
-        if count < FEWEST_SUBJECTS or not np.ptp(group.values[group.time == level]):
+    for level in levels:
+        values = group.values[group.time == level]
+        if len(values) < FEWEST_SUBJECTS or not np.ptp(values):
             raise ValueError(
-                f"At time {level:g} the {group.name} have {count} samples, which are too few or "
-                f"constant. Each categorical time needs {FEWEST_SUBJECTS} that vary."
+                f"At time {level:g} the {group.name} have {len(values)} samples, which are too few "
+                f"or constant. Each categorical time needs {FEWEST_SUBJECTS} that vary."
             )
 
 
@@ -162,7 +187,7 @@ def choose_terms(group: Group, degree: int | str, variance: Any, categorical: bo
         variances = ["constant", "varying"] if room > 1 else ["constant"]
     levels = len(times) if categorical else 0
     if categorical:
-        _check_levels(group, times, counts)
+        check_levels(group, times)
     candidates = [
         Terms(
             centre=float(group.time.mean()),

@@ -1,0 +1,178 @@
+"""The comparisons of Ghosal and Chen 2022: their Tables 1, 6 and 7."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from ..tables import read_input
+from ._draws import summarise
+from ._estimator import PlacementValueROC
+from ._options import check_options
+from ._samples import read_labels, read_samples, usable_samples
+from ._terms import MAX_LEVELS, check_levels
+
+_TABLE_6 = ((1, "constant"), (2, "constant"), (2, 2), (2, 4))
+_BINORMAL_OPTIONS = {"direction", "pos_label", "n_draws", "random_state"}
+_BINORMAL_OPTIONS |= {"columns", "unit", "ga_format", "on_invalid"}
+
+
+def paper_models(
+    planned_time: str = "planned_week", **options: Any
+) -> dict[str, PlacementValueROC]:
+    """Return models A to F of Table 7 of Ghosal and Chen (2022), unfitted.
+
+    A takes the samples as independent and the placement values as known. B adds random
+    intercepts, C the constraint, and D the bootstrap. E is D with the planned weeks as its time.
+    F makes those categorical, each with its own variance, and drops the constraint.
+
+    Parameters
+    ----------
+    planned_time : str, default="planned_week"
+        The measure that holds each scan's planned week.
+    **options
+        Further parameters of :class:`PlacementValueROC`, for all six. They replace the paper's
+        Stage 1: a logarithm, quadratic in time with constant variance.
+
+    Returns
+    -------
+    dict
+        The estimators, keyed "A" to "F".
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.roc import paper_models
+    >>> paper_models()["C"].monotone
+    True
+    """
+    paper = {"marker_transform": "log", "reference_degree": 2, "reference_variance": "constant"}
+    by_visit = {"reference_variance": "varying", "roc_variance": "varying"}
+    models: dict[str, dict[str, Any]] = {
+        "A": {"n_bootstrap": 0, "random_effects": False},
+        "B": {"n_bootstrap": 0},
+        "C": {"n_bootstrap": 0, "monotone": True},
+        "D": {"monotone": True},
+        "E": {"time": planned_time, "monotone": True},
+        "F": {"time": planned_time, "categorical_time": True, **by_visit},
+    }
+    return {name: PlacementValueROC(**paper | options | own) for name, own in models.items()}
+
+
+def compare_specifications(
+    model: PlacementValueROC,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    specifications: Sequence[tuple[int, float | str]] = _TABLE_6,
+) -> pd.DataFrame:
+    """Compare means and variances by DIC in both stages, as in Table 6 of Ghosal and Chen (2022).
+
+    Stage 2's candidates all take their placement values from the best Stage 1.
+
+    Parameters
+    ----------
+    model : PlacementValueROC
+        Gives every other parameter, but for its constraint. It is not changed.
+    X : DataFrame or array-like
+        As for :meth:`PlacementValueROC.fit`.
+    y : array-like of shape (n,)
+        The labels.
+    groups : array-like of shape (n,), optional
+        Each row's subject.
+    specifications : list of (degree, variance), optional
+        By default the paper's: linear and quadratic with constant variance, and quadratic with
+        a variance proportional to the second and to the fourth power of time.
+
+    Returns
+    -------
+    DataFrame
+        ``mean_deviance``, ``p_d`` and ``dic``, indexed by stage, degree and variance. Within a
+        stage, the lowest ``dic`` is best.
+    """
+    if model.time is None or model.categorical_time:
+        raise ValueError("Degrees and variances can be compared only for a continuous time.")
+    # One seed, so that Stage 2's candidates meet exactly the same placement values.
+    seed = check_random_state(model.random_state).randint(2**31 - 1)
+    model = clone(model).set_params(n_bootstrap=0, monotone=False, random_state=seed)
+    rows = {}
+    for stage, name in enumerate(["reference", "roc"], start=1):
+        for degree, variance in specifications:
+            model.set_params(**{f"{name}_degree": degree, f"{name}_variance": variance})
+            rows[stage, degree, variance] = model.fit(X, y, groups).dic_.loc[stage]
+        if stage == 1:
+            _, degree, variance = min(rows, key=lambda key: rows[key]["dic"])
+            model.set_params(reference_degree=degree, reference_variance=variance)
+    index = pd.MultiIndex.from_tuples(rows, names=["stage", "degree", "variance"])
+    return pd.DataFrame(list(rows.values()), index=index)
+
+
+def binormal_auc(
+    X: ArrayLike,
+    y: ArrayLike,
+    marker: str = "efw",
+    time: str = "planned_week",
+    *,
+    level: float = 0.95,
+    **options: Any,
+) -> pd.DataFrame:
+    """Estimate the binormal AUC at each planned visit, as in Table 1 of Ghosal and Chen (2022).
+
+    This is their naive baseline. It takes the marker as normal in each group and ignores when
+    the samples were really taken, which biases the AUC of a growing marker towards 0.5. The
+    posterior is exact, under the prior that is flat in each mean and log SD.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like
+        As for :meth:`PlacementValueROC.fit`, with one sample per subject and visit.
+    y : array-like of shape (n,)
+        The labels.
+    marker : str, default="efw"
+        The marker's measure.
+    time : str, default="planned_week"
+        The measure that holds each sample's planned time.
+    level : float, default=0.95
+        The probability within the central credible interval.
+    **options
+        Any of `direction`, `pos_label`, `n_draws`, `columns`, `unit`, `ga_format`, `on_invalid`
+        and `random_state`, as for :class:`PlacementValueROC`.
+
+    Returns
+    -------
+    DataFrame
+        The posterior ``mean``, ``sd``, ``lower`` and ``upper``, indexed by the planned times.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.datasets import make_roc_cohort
+    >>> from sklearn_prenatal.roc import binormal_auc
+    >>> scans = make_roc_cohort(random_state=0)
+    >>> binormal_auc(scans, scans["case"]).index.tolist()
+    [17.0, 25.0, 33.0, 37.0]
+    """
+    if strangers := sorted(options.keys() - _BINORMAL_OPTIONS):
+        raise TypeError(f"binormal_auc does not take {strangers}.")
+    model = PlacementValueROC(marker, time, **options)
+    check_options(vars(model))
+    samples = read_samples(read_input(model, X, reset=True, min_features=2), marker, time)
+    rows = np.arange(len(samples.markers))
+    is_case = read_labels(y, rows, model.pos_label)[2][:, None]
+    usable = usable_samples(samples.markers, samples.times)
+    visits, rng = np.unique(samples.times[usable]), check_random_state(model.random_state)
+    means, variances = np.empty((2, 2, len(visits[:MAX_LEVELS]), model.n_draws))
+    for k, (name, members) in enumerate({"controls": ~is_case, "cases": is_case}.items()):
+        group = samples.group(name, usable & members, rows, samples.covariates([]))
+        check_levels(group, visits)
+        for j, visit in enumerate(visits):
+            values = group.values[group.time == visit]
+            n = len(values)
+            variances[k, j] = n * values.var() / rng.chisquare(n - 1, model.n_draws)
+            means[k, j] = rng.normal(values.mean(), np.sqrt(variances[k, j] / n))
+    gap = (means[1] - means[0]) * (1 if model.direction == "higher" else -1)
+    return summarise(ndtr(gap / np.sqrt(variances.sum(axis=0))), pd.Index(visits, name=time), level)
