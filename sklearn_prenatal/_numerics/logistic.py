@@ -6,6 +6,8 @@ So steps are relaxed by Aitken's rule, and a level that does not settle soon goe
 penalty's tangent (Zou and Li 2008), which has the same solutions and does not leap between them.
 """
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +17,7 @@ from .piecewise import LASSO, Shape, add_multiple, compiled, inner, piece
 _SEPARATED = 1e-3  # share of the null deviance below which the classes count as separated
 _MOST_FAILURES = 3  # levels that may fail to converge before the path is abandoned
 _STEPS_BEFORE_TANGENT = 8
-_SWEEPS_PER_STEP = 30
+_SWEEPS_PER_STEP = cast(int, np.int64(30))  # a plain 30 would have numba compile `descend` twice
 _LONGEST_STEP = 4.0  # in Newton steps, and in logits for a row near the boundary
 _LEAST_VARIANCE = 1e-10
 
@@ -137,8 +139,7 @@ def _step(
             level[a] = abs(piece(target[a], diagonal, level[a], positive[chosen[a]], shape)[2])
     if tangent:
         shape = Shape(LASSO, np.inf)
-    budget = np.int64(_SWEEPS_PER_STEP)
-    descend(gram, xy, target, level, ridge, positive[chosen], shape, tol, budget)
+    descend(gram, xy, target, level, ridge, positive[chosen], shape, tol, _SWEEPS_PER_STEP)
     step = np.zeros(len(coef))
     for a in range(k):
         step[chosen[a]] = target[a] - coef[chosen[a]]

@@ -17,6 +17,7 @@ _CONSTANT = 1e-10  # a standard deviation below this share of the mean is roundi
 _DUPLICATE = 1 - 1e-12  # a correlation
 _LEAST_L1_RATIO = 1e-3  # no ridge penalty keeps every column out, so start where this would
 _TIE = 1e-7  # risks this close differ by the solver's error, as on the flat parts of MCP's path
+_SWEEPS, _NEWTON_STEPS = 10_000, 250  # each level's budget, for the squared and the logistic loss
 
 Splits = Sequence[tuple[NDArray, NDArray]]
 
@@ -111,14 +112,13 @@ def penalized_path(
     positive: bool = False,
     weight: ArrayLike | None = None,
     tol: float = 1e-6,
-    max_iter: int = 250,
 ) -> Path:
     """Fit each of the decreasing `alphas`, starting from the solution before it.
 
     `loss` is "squared" (half the weighted mean squared error) or "logistic" (the weighted mean
     log loss of a 0/1 `y`). The intercept is free. `tol` is relative to the standard deviation
-    of `y`, `max_iter` counts each level's sweeps (squared) or Newton steps (logistic), and the
-    rest is as in `solve_gram`. Constant columns, and repeats of an earlier one, get zero.
+    of `y`, and the rest is as in `solve_gram`. Constant columns, and repeats of an earlier one,
+    get zero.
 
     A logistic path ends early, before the first level that separates the classes or after
     the third that fails to converge.
@@ -137,13 +137,13 @@ def penalized_path(
     if loss == "logistic":
         columns = np.ascontiguousarray(np.vstack([np.ones(len(y)), design.columns]))
         solved, n_iter, converged = logistic_path(
-            columns, y, weight, l1, l2, bool(positive), shape, tol, int(max_iter)
+            columns, y, weight, l1, l2, bool(positive), shape, tol, _NEWTON_STEPS
         )
         offset, slopes = solved[:, 0], solved[:, 1:]
     else:
         offset, xy = centre, design.columns @ (weight * (y - centre))
         slopes, n_iter, converged = gram_levels(
-            design.gram, xy, l1, l2, bool(positive), shape, tol, int(max_iter)
+            design.gram, xy, l1, l2, bool(positive), shape, tol, _SWEEPS
         )
     slopes = slopes / design.scale
     coef = np.zeros((len(slopes), X.shape[1]))

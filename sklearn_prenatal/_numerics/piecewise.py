@@ -4,7 +4,7 @@
 file before it reuses a compiled copy, so after an edit here, touch the files that import this one.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numba import njit
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 LASSO, MCP, SCAD = range(3)
 _SINGULAR = 1e-11  # a Cholesky pivot below this share of the diagonal is rounding error
 _LARGE = 128  # variables from which LAPACK beats a factorisation by rows
+_ZERO = cast(int, np.int64(0))  # a plain 0 would have numba compile each callee twice
 
 # Reordering sums lets them vectorise; the other fast-math flags would break infinities.
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -84,7 +85,7 @@ def jump(
     """Minimise over the non-zero coefficients, holding each that reaches the end of its piece."""
     p = len(coef)
     ends, slope, bend = np.empty((p, 2)), np.empty(p), np.empty(p)
-    free, k = np.empty(p, np.int64), np.int64(0)
+    free, k = np.empty(p, np.int64), _ZERO
     for j in range(p):
         if coef[j] != 0:
             ends[j, 0], ends[j, 1], slope[j], bend[j] = piece(
@@ -138,7 +139,7 @@ def _factorize_downhill(
     The factor grows a row at a time. A pivot that is not positive reveals a flat or concave
     direction, which we follow downhill until a coefficient reaches an end and is held there.
     """
-    size, k = len(free), np.int64(0)
+    size, k = len(free), _ZERO
     hessian, waiting, names = factor.copy(), force.copy(), free.copy()
     place, step = np.empty(len(coef), np.int64), np.empty(size)
     for new in range(size):

@@ -158,12 +158,12 @@ def test_a_training_fold_with_one_class_is_passed_over():
     assert not fit_penalized(X, y, [lopsided], loss="logistic").coef.any()
 
 
-@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("positive", [False, True])
-def test_more_columns_than_rows_converge_without_a_penalty(seed, positive):
-    rng = np.random.default_rng(seed)
-    X, y = rng.normal(size=(15, 30)), rng.normal(size=15)
-    assert penalized_path(X, y, [0], positive=positive).converged.all()
+def test_more_columns_than_rows_converge_without_a_penalty(positive):
+    rng = np.random.default_rng(0)
+    for _ in range(300):  # about one in fifty of the bounded problems needs hundreds of sweeps
+        X, y = rng.normal(size=(15, 30)), rng.permutation(15) < 3
+        assert penalized_path(X, y, [0], positive=positive).converged.all()
 
 
 def test_a_warm_start_is_used_and_left_alone():
