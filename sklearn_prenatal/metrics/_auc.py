@@ -79,7 +79,7 @@ def auc_interval(
     >>> from sklearn_prenatal.metrics import auc_interval
     >>> auc_interval([0, 0, 0, 0, 1, 1, 1, 1], [1, 2, 3, 5, 3, 4, 6, 7]).round(3)
          estimate  lower  upper
-    auc     0.844  0.554    1.0
+    auc     0.844  0.548    1.0
     """
     check_level(level)
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)

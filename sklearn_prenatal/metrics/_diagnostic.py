@@ -31,6 +31,10 @@ def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float)
     return log_normal_row(in_cases.mean() / in_controls.mean(), variance, level)
 
 
+def _predictive_value_row(right: NDArray, level: float) -> Row:
+    return share_row(right, level) if len(right) else (np.nan, 0.0, 1.0)
+
+
 def diagnostic_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -67,8 +71,9 @@ def diagnostic_report(
     Shares have exact limits, likelihood ratios those of the log method, and the AUC DeLong's.
     Youden's limits add those of sensitivity and specificity, which is conservative.
 
-    A result that nobody has leaves its likelihood ratio and predictive value NaN. A ratio of 0 or
-    infinity gets its other limit from the exact limits of its two shares, where epiR gives none.
+    A result that nobody has leaves its likelihood ratio and predictive value NaN, the latter with
+    limits of 0 and 1. A ratio of 0 or infinity gets its other limit from the exact limits of its
+    two shares, where epiR gives none.
     Predictive values hold at the sample's prevalence only, so not in a case-control study.
 
     Examples
@@ -97,8 +102,8 @@ def diagnostic_report(
         "specificity": share_row(~in_controls, level),
         "positive_likelihood_ratio": _likelihood_ratio_row(in_cases, in_controls, level),
         "negative_likelihood_ratio": _likelihood_ratio_row(~in_cases, ~in_controls, level),
-        "positive_predictive_value": share_row(is_case[flagged], level),
-        "negative_predictive_value": share_row(~is_case[~flagged], level),
+        "positive_predictive_value": _predictive_value_row(is_case[flagged], level),
+        "negative_predictive_value": _predictive_value_row(~is_case[~flagged], level),
     }
     rows["youden"] = tuple(np.add(rows["sensitivity"], rows["specificity"]) - 1)
     return as_report(rows)

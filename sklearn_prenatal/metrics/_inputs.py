@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.types import infer_dtype
 
 from ..exceptions import MissingDataWarning
 
@@ -76,7 +77,7 @@ def complete_rows(columns: dict[str, NDArray], stacklevel: int) -> list[NDArray]
     return [values[~dropped] for values in columns.values()]
 
 
-def _positive_class(classes: list, pos_label: Hashable) -> Hashable:
+def positive_class(classes: list, pos_label: Hashable) -> Hashable:
     if len(classes) != 2:
         raise ValueError(
             f"y_true must hold two classes, cases and controls; got {len(classes)}: {classes[:5]}."
@@ -90,8 +91,8 @@ def _positive_class(classes: list, pos_label: Hashable) -> Hashable:
 
 
 def _positive_calls(y_pred: NDArray, classes: list, positive: Hashable) -> NDArray:
-    if y_pred.dtype == bool and set(classes) != {0, 1}:
-        return y_pred
+    if infer_dtype(y_pred) == "boolean" and infer_dtype(classes) != "boolean":
+        return y_pred.astype(bool)
     if strangers := [label for label in pd.unique(y_pred).tolist() if label not in classes]:
         raise ValueError(
             f"y_pred must hold y_true's classes, {classes}; got {strangers[:3]}. "
@@ -113,7 +114,7 @@ def read_binary(pos_label: Hashable, **columns: ArrayLike | None) -> list[NDArra
     check_same_rows(given)
     arrays = dict(zip(arrays, complete_rows(arrays, stacklevel=3), strict=True))
     classes = pd.unique(arrays["y_true"]).tolist()
-    positive = _positive_class(classes, pos_label)
+    positive = positive_class(classes, pos_label)
     arrays["y_true"] = arrays["y_true"] == positive
     if "y_pred" in arrays:
         arrays["y_pred"] = _positive_calls(arrays["y_pred"], classes, positive)

@@ -1,0 +1,94 @@
+"""The forest plot draws the numbers of the reports."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_prenatal.metrics import auc_interval
+from sklearn_prenatal.plots import ForestDisplay
+
+X, Y = make_classification(200, n_features=5, flip_y=0.2, random_state=0)
+MEMBERS = [("ridge", RidgeClassifier()), ("bayes", GaussianNB()), ("unused", "drop")]
+
+
+def test_ensembles_come_first_and_bars_span_the_intervals():
+    scores = {"poor": -Y + X[:, 0], "good": 3 * Y + X[:, 0], "stack": Y + X[:, 0]}
+    ax = plt.subplots()[1]
+    display = ForestDisplay.from_predictions(Y, scores, ensembles=["stack"], level=0.9, ax=ax)
+    order = [tick.get_text() for tick in ax.get_yticklabels()]
+    assert order == ["stack", "good", "poor"]
+    bars = [bar for lines in ax.collections for bar in lines.get_segments()]
+    for height, (name, bar) in enumerate(zip(order, bars, strict=True)):
+        _, lower, upper = auc_interval(Y, scores[name], level=0.9).loc["auc"]
+        assert_allclose(bar, [[lower, height], [upper, height]])
+    assert display.ax_ is ax
+    assert "90%" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("pos_label", ["large", "normal"])
+def test_members_are_scored_through_a_pipeline_with_text_labels(pos_label):
+    y = np.array(["normal", "large"])[Y]
+    model = make_pipeline(StandardScaler(), StackingClassifier(MEMBERS)).fit(X, y)
+    table = ForestDisplay.from_estimator(model, X, y, pos_label=pos_label).table
+    scaled = model[0].transform(X)
+    scores = {
+        "ensemble": model.predict_proba(X)[:, 0],
+        "ridge": RidgeClassifier().fit(scaled, Y).decision_function(scaled),
+        "bayes": GaussianNB().fit(scaled, Y).predict_proba(scaled)[:, 1],
+    }
+    expected = {name: roc_auc_score(Y, score) for name, score in scores.items()}
+    assert table["estimate"].to_dict() == pytest.approx(expected)
+
+
+def test_hard_votes():
+    y = np.array(["normal", "large"])[Y]
+    model = VotingClassifier(MEMBERS).fit(X, y)
+    for metric, expected in [
+        ("auc", roc_auc_score(Y, model.predict(X) == "large")),
+        ("sensitivity", recall_score(y, model.predict(X), pos_label="large")),
+    ]:
+        table = ForestDisplay.from_estimator(model, X, y, metric=metric, pos_label="large").table
+        assert table.loc["ensemble", "estimate"] == pytest.approx(expected)
+    assert table.loc["bayes", "estimate"] == recall_score(Y, GaussianNB().fit(X, Y).predict(X))
+
+
+def test_names_stay_text_and_an_undefined_row_is_drawn_empty():
+    calls = pd.DataFrame({r"$\oops$": Y, "never": 0 * Y})
+    display = ForestDisplay.from_predictions(Y, calls, metric="positive_predictive_value")
+    display.figure_.canvas.draw()
+    assert display.ax_.get_yticklabels()[0].get_text() == r"\$\oops\$"
+    assert np.isnan(display.table.loc["never", "estimate"])
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options", "message"),
+    [
+        ({}, {}, "1 to 500"),
+        (dict.fromkeys(range(501), Y), {}, "1 to 500"),
+        ({"a": X[:, 0]}, {"metric": "accuracy"}, "metric must be"),
+        ({"a": X[:, 0]}, {"ensembles": ["b"]}, "not among"),
+        ({"a": X[:, 0], "b": X[1:, 0]}, {}, "'b'.*same length"),
+    ],
+)
+def test_bad_predictions_are_named(predictions, options, message):
+    with pytest.raises(ValueError, match=message):
+        ForestDisplay.from_predictions(Y, predictions, **options)
+
+
+def test_bad_estimators_are_named():
+    with pytest.raises(NotFittedError):
+        ForestDisplay.from_estimator(VotingClassifier(MEMBERS), X, Y)
+    with pytest.raises(ValueError, match="not an ensemble"):
+        ForestDisplay.from_estimator(LogisticRegression().fit(X, Y), X, Y)
+    with pytest.raises(ValueError, match="another name"):
+        ForestDisplay.from_estimator(VotingClassifier(MEMBERS).fit(X, Y), X, Y, name="bayes")
