@@ -12,21 +12,38 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-__all__ = ["final_step", "predict_cdf", "predict_curve", "predict_interval", "recalibrate"]
+__all__ = [
+    "final_step",
+    "last_step",
+    "predict_cdf",
+    "predict_curve",
+    "predict_interval",
+    "recalibrate",
+]
+
+
+def _steps(model: BaseEstimator) -> list[Any]:
+    if isinstance(model, FrozenEstimator):
+        return _steps(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return _steps(model.best_estimator_)
+    if not isinstance(model, Pipeline):
+        return [model]
+    *transformers, last = (step for _, step in model.steps)
+    return [step for step in transformers if step not in (None, "passthrough")] + _steps(last)
+
+
+def last_step(model: BaseEstimator) -> Any:
+    """Return the estimator at the end of `model`."""
+    return _steps(model)[-1]
 
 
 def final_step(model: BaseEstimator, X: Any) -> tuple[Any, Any]:
     """Return the estimator at the end of `model`, and `X` as it reaches that estimator."""
-    if isinstance(model, FrozenEstimator):
-        return final_step(model.estimator, X)
-    if hasattr(model, "best_estimator_"):
-        return final_step(model.best_estimator_, X)
-    if not isinstance(model, Pipeline):
-        return model, X
-    for _, step in model.steps[:-1]:
-        if step is not None and step != "passthrough":
-            X = step.transform(X)
-    return final_step(model.steps[-1][1], X)
+    *transformers, last = _steps(model)
+    for step in transformers:
+        X = step.transform(X)
+    return last, X
 
 
 def predict_interval(model: BaseEstimator, X: Any, level: float = 0.9) -> NDArray:

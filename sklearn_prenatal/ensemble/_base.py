@@ -198,9 +198,7 @@ class BaseEnsemble(BaseEstimator, ABC):
         fit = fit_penalized(X, y, splits, penalty=self.penalty, **options)
         self.alpha_ = float(fit.alpha)
         if fit.separated:
-            message = (
-                "The members separate the classes, so a ridge penalty keeps the weights finite."
-            )
+            message = "The members separate the classes, so a ridge penalty limits the weights."
             warnings.warn(message, FallbackWarning, stacklevel=5)
         if not fit.converged:
             warnings.warn("The meta-learner did not converge.", ConvergenceWarning, stacklevel=5)
@@ -232,7 +230,7 @@ class BaseEnsemble(BaseEstimator, ABC):
         is_clashing = any(not isinstance(n, str) or "__" in n or n in reserved for n in members)
         if is_clashing or len(members) < len(self.estimators or members):
             raise ValueError(
-                "Members need distinct names, without '__', that are not parameters of the ensemble."
+                "Members need distinct names, without '__', unlike the ensemble's parameters."
             )
         if odd := [n for n, m in members.items() if is_classifier(m) != is_classifier(self)]:
             kind = "classifiers" if is_classifier(self) else "regressors"
@@ -264,6 +262,7 @@ class BaseEnsemble(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.allow_nan = True  # the members decide
         return tags
 
 

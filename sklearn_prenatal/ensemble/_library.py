@@ -1,6 +1,7 @@
 """The members of an ensemble that is given none."""
 
 from sklearn.base import BaseEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
@@ -8,9 +9,10 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 def default_library(task: str = "classification") -> list[tuple[str, BaseEstimator]]:
-    """Return three general-purpose learners for complete numeric columns.
+    """Return three general-purpose learners for numeric columns.
 
-    They are a linear model, an additive spline model and a shallow tree.
+    They are a linear model and an additive spline model, in which a missing value counts as the
+    mean, and a shallow tree.
 
     Parameters
     ----------
@@ -31,14 +33,14 @@ def default_library(task: str = "classification") -> list[tuple[str, BaseEstimat
     if task not in ("classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', not {task!r}.")
 
-    def linear() -> BaseEstimator:
-        if task == "regression":
-            return Ridge()
-        return LogisticRegression(solver="newton-cholesky", tol=1e-8)
+    def linear(on: BaseEstimator) -> BaseEstimator:
+        logistic = LogisticRegression(solver="newton-cholesky", tol=1e-8)
+        imputer = SimpleImputer(keep_empty_features=True)
+        return make_pipeline(imputer, on, Ridge() if task == "regression" else logistic)
 
     tree = DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier
     return [
-        ("linear", make_pipeline(StandardScaler(), linear())),
-        ("additive", make_pipeline(SplineTransformer(n_knots=4), linear())),
+        ("linear", linear(StandardScaler())),
+        ("additive", linear(SplineTransformer(n_knots=4))),
         ("tree", tree(min_weight_fraction_leaf=0.05, random_state=0)),
     ]

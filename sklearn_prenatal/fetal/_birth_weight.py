@@ -283,6 +283,11 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
+    def _predicted_centile(self, X: ArrayLike, centile: float) -> tuple[NDArray, NDArray]:
+        """Return weeks of birth, and at each a centile of the weights predicted for `X`."""
+        weeks = np.arange(np.floor(self._deliveries[0][0]) - _REACH, MEASURES["ga"].highest)
+        return weeks, self._forecaster().centile(self._read(X), weeks, centile)
+
     def _check_parameters(self) -> None:
         if self.curve not in list(CURVES):
             raise ValueError(f"curve must be one of {list(CURVES)}, not {self.curve!r}.")

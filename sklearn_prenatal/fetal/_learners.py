@@ -1,0 +1,93 @@
+"""Ye's library of learners."""
+
+from collections.abc import Mapping, Sequence
+
+from sklearn.base import BaseEstimator, clone
+from sklearn.pipeline import make_pipeline
+
+from ._birth_weight import MixedEffectsBirthWeight
+from ._classifier import BirthWeightClassifier
+from ._efw import EFWTransformer
+from ._formulas import FORMULAS
+from ._outcome import BirthWeightOutcome
+
+
+def birth_weight_learners(
+    outcome: str | BirthWeightOutcome | None = None,
+    covariates: Sequence[str] = (),
+    *,
+    formulas: Sequence[str] | None = None,
+    curves: Sequence[str] = ("logistic", "quadratic"),
+    birth_effect: bool = True,
+    rule: str = "outcome",
+    unit: str = "mm",
+    columns: Mapping[str, str] | None = None,
+    ga_format: str = "auto",
+) -> list[tuple[str, BaseEstimator]]:
+    """Return one learner for each formula and curve, with and without covariates.
+
+    That is 104 by default, or 52 where no covariate is named. BPD, FL and either AC or MAD serve
+    them all, since a missing HC is derived from BPD.
+
+    Parameters
+    ----------
+    outcome : {"macrosomia", "lga", "sga"} or BirthWeightOutcome, optional
+        Makes each learner a :class:`BirthWeightClassifier`. Without it they are regressors.
+    covariates : list of str, default=()
+        Per-pregnancy columns.
+    formulas : list of str, optional
+        Names from :func:`efw_formulas`. The default is Ye's 26.
+    curves : list of str, default=("logistic", "quadratic")
+        See :class:`MixedEffectsBirthWeight`.
+    birth_effect : bool, default=True
+        False, as in the paper, lets each formula's bias into its prediction.
+    rule : {"outcome", "predicted"}, default="outcome"
+        "predicted" is the paper's rule for LGA; see :class:`BirthWeightClassifier`.
+    unit : {"mm", "cm"}, default="mm"
+        The unit of lengths whose column name states none.
+    columns : dict, optional
+        The user's own names, mapped to the vocabulary.
+    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+
+    Returns
+    -------
+    list of (str, estimator)
+        Members for an ensemble, named ``<formula>_<curve>`` and ``<formula>_<curve>_covariates``.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.fetal import birth_weight_learners
+    >>> learners = birth_weight_learners("lga", covariates=["parity"])
+    >>> len(learners), learners[0][0]
+    (104, 'campbell_1975_ac_logistic')
+    """
+    if formulas is None:
+        formulas = [name for name, formula in FORMULAS.items() if formula.ye_number]
+    if isinstance(outcome, str):
+        outcome = BirthWeightOutcome(outcome, columns=columns, ga_format=ga_format)
+
+    def learner(formula: str, curve: str, terms: Sequence[str]) -> BaseEstimator:
+        regressor = make_pipeline(
+            EFWTransformer(
+                formula, unit=unit, hc_from_bpd=True, columns=columns, ga_format=ga_format
+            ),
+            MixedEffectsBirthWeight(
+                curve,
+                covariates=terms,
+                birth_effect=birth_effect,
+                columns=columns,
+                ga_format=ga_format,
+            ),
+        )
+        if outcome is None:
+            return regressor
+        return BirthWeightClassifier(regressor, clone(outcome), rule=rule)
+
+    variants = {"": (), "_covariates": covariates} if len(covariates) else {"": ()}
+    return [
+        (f"{formula}_{curve}{suffix}", learner(formula, curve, terms))
+        for formula in formulas
+        for curve in curves
+        for suffix, terms in variants.items()
+    ]
