@@ -61,7 +61,9 @@ def truncation_limits(parameters: Parameters, condition: str, truncation: Any) -
     if truncation is None:
         return dict.fromkeys(parameters["markers"], (-np.inf, np.inf, False))
     if truncation != "auto" and not isinstance(truncation, Mapping):
-        raise ValueError(f"truncation must be 'auto', None or a dict of limits, not {truncation!r}.")
+        raise ValueError(
+            f"truncation must be 'auto', None or a dict of limits, not {truncation!r}."
+        )
     pair, span = (parameters["conditions"][0], condition), _span(parameters)
     limits = {}
     for block in parameters["blocks"]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..exceptions import ExtrapolationWarning, InvalidValueError, UnitError
+from ..exceptions import ExtrapolationWarning, InvalidValueError, InvalidValueWarning, UnitError
 from ..tables import MEASURES, Table
 from ..tables._cells import read_labels
 from ..tables._vocabulary import normalise, parse_name
@@ -18,6 +18,7 @@ _FINDINGS: dict[str | None, float] = {
     **dict.fromkeys(["0", "0.0", "false", "no", "n", "absent", "not seen", "not visible"], 0.0),
     **dict.fromkeys([None, "none", "not assessed", "not examined", "not done"], np.nan),
 }
+AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
 _HIGHEST_LIKELY_MOM = 20
 _HIGHEST_POSSIBLE_MOM = 200
 
@@ -37,6 +38,17 @@ def discard(
     example = f"such as {values[first]:g}" if shown is None else f"which is {shown[first]:g}"
     values[marked] = np.nan
     return [f"{marked.sum()} in {name!r} ({cause}, {example} in row {index[first]})"]
+
+
+def positive_array(X: NDArray, start: int = 0) -> NDArray:
+    """A copy of an unnamed array, in whose markers, from column `start`, zero is missing."""
+    if (X < 0).any():
+        raise InvalidValueError("Negative values in data: markers and gestations are positive.")
+    X = X.copy()
+    if zeros := np.count_nonzero(is_zero := X[:, start:] == 0):
+        X[:, start:][is_zero] = np.nan
+        warnings.warn(f"{zeros} zeros were treated as missing.", InvalidValueWarning, stacklevel=4)
+    return X
 
 
 def read_numbers(table: Table, names: Sequence[str]) -> dict[str, NDArray]:
@@ -91,7 +103,9 @@ def read_offsets(
     offsets, strange = {}, set()
     for name, levels in levels_by_marker.items():
         known = {"": 0.0} | {normalise(level): value for level, value in levels.items()}
-        strange |= {f"{key!r} in {column!r} (not one of {list(levels)})" for key in keys if key not in known}
+        strange |= {
+            f"{key!r} in {column!r} (not one of {list(levels)})" for key in keys if key not in known
+        }
         offsets[name] = np.array([known.get(key, 0.0) for key in keys])[codes]
     table.report(sorted(strange)[:5])
     return offsets, np.count_nonzero(np.array([not key for key in keys])[codes])
@@ -134,8 +148,8 @@ def check_multiples(
 def _wrong_scale(name: str, median: float, is_raw: bool) -> str:
     if is_raw:
         return (
-            f"{name!r} is typically {median:.3g} times the published median, so it is in another "
-            "unit, from another assay, or already a MoM. Name a column of MoMs with '_mom'."
+            f"{name!r} is typically {median:.3g} times its expected median, so it is in another "
+            "unit, from another assay, or already a MoM (name such a column with '_mom')."
         )
     return (
         f"{name!r} should hold multiples of the median, near 1, but its median is {median:.3g}. "

@@ -22,7 +22,8 @@ def _long(index: pd.Index, name: str, parts: dict[str, dict], columns: list[str]
     """Interleave each part's columns, so that one pregnancy's rows stay together."""
     data = {
         column: np.stack(
-            [np.broadcast_to(part.get(column, np.nan), len(index)) for part in parts.values()], axis=1
+            [np.broadcast_to(part.get(column, np.nan), len(index)) for part in parts.values()],
+            axis=1,
         ).ravel()
         for column in columns
     }
@@ -70,7 +71,10 @@ class Explaining(Scoring):
         for marker_name, marker in self.parameters_["markers"].items():
             (share, used), score = shares[marker_name], data.scores[marker_name]
             value = read.values[read.source[marker_name]] if marker_name in read.source else score
-            adjusted, running = adjust(marker, value, read.median(marker_name, marker)), running + share
+            adjusted, running = (
+                adjust(marker, value, read.median(marker_name, marker)),
+                running + share,
+            )
             status = np.where(used == score, "used", "truncated")
             steps[marker_name] = {
                 "value": value,
@@ -130,11 +134,15 @@ class Explaining(Scoring):
         measured += context_columns(read, self.parameters_)
         errors = error if isinstance(error, Mapping) else dict.fromkeys(measured, error)
         if not errors or not all(0 <= size < 1 for size in errors.values()):
-            raise ValueError(f"error must be a share of a measurement, such as 0.05, not {error!r}.")
+            raise ValueError(
+                f"error must be a share of a measurement, such as 0.05, not {error!r}."
+            )
         estimate, parts = probabilities(log_odds)[row], {}
         for typed, size in errors.items():
             column = find_marker(typed, measured)
-            risks = [self._risks_with(read, column, 1 + size * step)[row] for step in _STEPS_OF_ERROR]
+            risks = [
+                self._risks_with(read, column, 1 + size * step)[row] for step in _STEPS_OF_ERROR
+            ]
             parts[column] = {"value": read.values[column], "error": size, "estimate": estimate}
             parts[column] |= {"lower": np.min(risks, axis=0), "upper": np.max(risks, axis=0)}
         columns = ["value", "error", "estimate", "lower", "upper"]
@@ -148,7 +156,9 @@ class Explaining(Scoring):
             limited = values.clip(*self.parameters_["markers"][name]["crl_range"])
             values = np.where(np.isnan(read.values[read.source[name]]), values, limited)
         changed = replace(read, values=read.values | {column: values})
-        return probabilities(self._log_odds(self._priors(changed), changed.pregnancies(self.parameters_)))
+        return probabilities(
+            self._log_odds(self._priors(changed), changed.pregnancies(self.parameters_))
+        )
 
     def marker_distributions(self, X: ArrayLike) -> pd.DataFrame:
         """Give each marker's distribution in each class, for a pregnancy like this one.
@@ -180,8 +190,12 @@ class Explaining(Scoring):
                 if block["kind"] == "binary":
                     axis, values, scores, stretch = "binary", np.arange(2.0), np.arange(2.0), 1.0
                 else:
-                    means, sds = np.array([kind.centres(block, data, c) for c in conditions])[:, :, j, 0].T
-                    axis, values, scores, stretch = _grid(marker, means, sds, read.median(name, marker))
+                    means, sds = np.array([kind.centres(block, data, c) for c in conditions])[
+                        :, :, j, 0
+                    ].T
+                    axis, values, scores, stretch = _grid(
+                        marker, means, sds, read.median(name, marker)
+                    )
                 for condition in conditions:
                     density = kind.density(block, condition, data, name, scores) * stretch
                     curve = {"marker": source, "condition": condition, "value": values}

@@ -78,7 +78,9 @@ def log_ratio(
             z.clip(bounds[observed, :1], bounds[observed, 1:], out=z)
             u0, u1 = base.standardise(z, day), affected.standardise(z, day)
             for i in rising:
-                _hold_at_turn(z[i], bounds[observed[i]], u0, u1, base.whiten[:, i], affected.whiten[:, i])
+                _hold_at_turn(
+                    z[i], bounds[observed[i]], u0, u1, base.whiten[:, i], affected.whiten[:, i]
+                )
             u0 *= u0
             u1 *= u1
             u0 -= u1
@@ -126,7 +128,9 @@ def _means(block: Block, condition: str, data: Pregnancies) -> NDArray:
 
 def centres(block: Block, data: Pregnancies, condition: str) -> tuple[NDArray, NDArray]:
     """Each marker's mean, a column per pregnancy or one for all, and its SD."""
-    return _means(block, condition, data), np.array(block["distributions"][condition]["sd"])[:, None]
+    return _means(block, condition, data), np.array(block["distributions"][condition]["sd"])[
+        :, None
+    ]
 
 
 def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Limits:
@@ -141,7 +145,9 @@ def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Li
     every = range(len(s0))
     for together in map(list, [*combinations(every, 1), *combinations(every, 2), every]):
         # Where each marker's ratio turns round, with these others at their unaffected means.
-        p0, p1 = (np.linalg.inv((s * r * s.T)[together][:, together]) for s, r in [(s0, r0), (s1, r1)])
+        p0, p1 = (
+            np.linalg.inv((s * r * s.T)[together][:, together]) for s, r in [(s0, r0), (s1, r1)]
+        )
         start, end = m0[together], m1[together]
         slope, curvature = p1 @ (end - start), np.diag(p0 - p1)[:, None]
         turn = start - slope / np.where(curvature == 0, np.nan, curvature)

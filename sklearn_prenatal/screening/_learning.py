@@ -26,7 +26,9 @@ def learn_blocks(
     source = "fitted to " + ", ".join(f"{own.sum()} of class {c}" for c, own in rows.items())
     blocks = []
     if names := [name for name, marker in markers.items() if marker["scale"] != "binary"]:
-        scores = {c: np.array([data.scores[name][own] for name in names]) for c, own in rows.items()}
+        scores = {
+            c: np.array([data.scores[name][own] for name in names]) for c, own in rows.items()
+        }
         distributions = _learn_gaussians(names, scores, correlated)
         blocks.append({"kind": "gaussian", "markers": names, "distributions": distributions})
     for name in (name for name in markers if name not in names):
@@ -70,7 +72,9 @@ def _learn_gaussians(names: list[str], scores: dict[str, NDArray], correlated: b
     return distributions
 
 
-def _pooled(names: list[str], residuals: list[NDArray], correlated: bool) -> tuple[NDArray, NDArray]:
+def _pooled(
+    names: list[str], residuals: list[NDArray], correlated: bool
+) -> tuple[NDArray, NDArray]:
     together = np.hstack(residuals)
     size = np.sum(~np.isnan(together), axis=1).min()
     if correlated and size - len(residuals) < len(names):

@@ -160,7 +160,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the marker distributions, or match given ones to the classes in `y`."""
         if y is None and self.parameters is None:
-            raise ValueError("Learning the markers requires y to be passed, but the target y is None.")
+            raise ValueError(
+                "Learning the markers requires y to be passed, but the target y is None."
+            )
         table = read_input(self, X, reset=True)
         labels = None if y is None else read_labels(table, y, self.unaffected)
         if labels is not None and self.parameters is None:
@@ -168,7 +170,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
             parameters = learned_parameters(table, labels, self.markers, correlated, self.prior)
         else:
             parameters = self._given(labels)
-        return self._settle(parameters, labels, isinstance(table, Table) and table.has("maternal_age"))
+        return self._settle(
+            parameters, labels, isinstance(table, Table) and table.has("maternal_age")
+        )
 
     def _is_correlated(self) -> bool:
         _check_choice("covariance", self.covariance, ("full", "diagonal"))
@@ -258,7 +262,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         with np.errstate(divide="ignore", over="ignore"):
             report = {"condition": name, "risk": risks[row], "one_in": 1 / risks[row]}
         positive = self._is_positive(risks)[row - 1]
-        return pd.DataFrame(report | {"risk_at": self.risk_at_, "screen_positive": positive}, read.index)
+        return pd.DataFrame(
+            report | {"risk_at": self.risk_at_, "screen_positive": positive}, read.index
+        )
 
     def likelihood_ratio(self, X: ArrayLike, condition: Hashable = None) -> NDArray:
         """Return each row's likelihood ratio of `condition`, as in `risk`, against unaffected."""

@@ -144,7 +144,11 @@ def select_markers(parameters: Parameters, names: Iterable[str]) -> Parameters:
     markers = {name: marker for name, marker in parameters["markers"].items() if name in kept}
     selected = parameters | {"markers": markers, "blocks": blocks}
     if isinstance(limits := parameters.get("truncation"), dict):
-        selected["truncation"] = {name: limits[name] for name in limits if find_marker(name, parameters["markers"]) in kept}
+        selected["truncation"] = {
+            name: limits[name]
+            for name in limits
+            if find_marker(name, parameters["markers"]) in kept
+        }
     return selected
 
 

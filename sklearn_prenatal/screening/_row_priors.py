@@ -65,7 +65,9 @@ def find_condition(parameters: Parameters, label: Any) -> str:
     affected = parameters["conditions"][1:]
     if label is None:
         return affected[0]
-    for condition, own in zip(affected, parameters.get("labels", [None, *affected])[1:], strict=True):
+    for condition, own in zip(
+        affected, parameters.get("labels", [None, *affected])[1:], strict=True
+    ):
         if label in (condition, own) or (trisomy_named(label) or "") == trisomy_named(condition):
             return condition
     raise ValueError(f"{label!r} is not one of the model's affected conditions, {affected}.")

@@ -93,7 +93,9 @@ def _check_block(block: Block, conditions: list[str], markers: dict[str, Marker]
     where = f"the block of {names}"
     _require(kind in _BLOCK_KEYS, f"the kind of {where} must be one of {list(_BLOCK_KEYS)}")
     required, optional = _BLOCK_KEYS[block["kind"]]
-    _check_keys(block, where, f"kind markers distributions {required}", f"source evidence {optional}")
+    _check_keys(
+        block, where, f"kind markers distributions {required}", f"source evidence {optional}"
+    )
     _require(set(names) <= set(markers), f"{where} holds a marker that is not under 'markers'")
     _require(kind == "gaussian" or len(names) == 1, f"{where} can hold only one marker")
     _require(
@@ -142,4 +144,6 @@ def _check_gaussian(distribution: dict, names: list[str], where: str, dated: boo
         f"the correlation of {where} must be symmetric, with ones on the diagonal",
     )
     dependent = dependent_markers(correlation, names)
-    _require(not dependent, f"for {where}, the correlations of {dependent} are singular or impossible")
+    _require(
+        not dependent, f"for {where}, the correlations of {dependent} are singular or impossible"
+    )

@@ -1,6 +1,7 @@
 """What a fitted risk model does with a table: read it, and turn priors into risks."""
 
 import warnings
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,9 @@ class Scoring(BaseEstimator):
 
     def _read(self, X: ArrayLike, *, with_prior: bool = True) -> Measurements:
         check_is_fitted(self)
-        source: Any = read_input(self, X, reset=False)
+        # A model made from parameters has seen no table, so each one is read as its first.
+        is_first = not hasattr(self, "n_features_in_")
+        source: Any = read_input(copy(self) if is_first else self, X, reset=is_first)
         if not isinstance(source, Table):
             source = name_columns(source, self.parameters_, self.on_invalid)
         if not isinstance(source, Table):
@@ -55,7 +58,9 @@ class Scoring(BaseEstimator):
         log_odds = np.zeros((len(conditions), data.size))
         unaffected = 1 - sum(priors.values())
         for row, condition in zip(log_odds[1:], conditions[1:], strict=True):
-            np.add(np.log(priors[condition] / unaffected), self._log_ratio(condition, data), out=row)
+            np.add(
+                np.log(priors[condition] / unaffected), self._log_ratio(condition, data), out=row
+            )
         return log_odds
 
     def _score(self, X: ArrayLike) -> tuple[Measurements, NDArray]:
