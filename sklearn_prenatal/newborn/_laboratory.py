@@ -80,12 +80,11 @@ def refit_for_laboratory(
 
 
 def rescale_for_laboratory(
-    model: BaseEstimator, X: Any, *, birth_weight: bool = False
+    model: BaseEstimator, X: Any, *, align: str = "heavier", birth_weight: bool = False
 ) -> BaseEstimator:
     """Return a copy of `model` that fences and scales by another laboratory's own statistics.
 
-    This removes differences of unit and calibration between assays. It also removes whatever the
-    two populations' analytes really differ by on average.
+    This removes differences of unit and calibration between assays.
 
     Parameters
     ----------
@@ -93,6 +92,10 @@ def rescale_for_laboratory(
         A fitted model. It is not changed.
     X : DataFrame or array-like
         An unselected sample of the laboratory's newborns, with at least 30 values of each analyte.
+    align : {"heavier", "all"}, default="heavier"
+        Whose mean analytes are made equal in the two cohorts. "all" is the paper's rule, and also
+        erases the part of a difference that is due to prematurity. The heavier half of any
+        population is nearly all born at term. A scaler without birth weight can only align all.
     birth_weight : bool, default=False
         Rescale birth weight too, as the paper does. Grams are the same everywhere, so this erases
         real differences in prematurity.
@@ -102,6 +105,8 @@ def rescale_for_laboratory(
     estimator
         The copy.
     """
+    if align not in ("heavier", "all"):
+        raise ValueError(f"align must be 'heavier' or 'all', not {align!r}.")
     check_is_fitted(model)
     model = deepcopy(model)
     steps = list(_steps(model))
@@ -118,5 +123,8 @@ def rescale_for_laboratory(
             f"Rescaling needs {_FEWEST_VALUES} values of each analyte, but {counts.idxmin()!r} has "
             f"{counts.min()}. For one that is not measured, call refit_for_laboratory first."
         )
-    scaler.statistics_.loc[changed] = scaler._learn(values).loc[changed]
+    own, trained = scaler._learn(values), scaler.statistics_["heavier_mean"]
+    if align == "heavier":
+        own["center"] += (own["heavier_mean"] - trained).fillna(0.0) * own["scale"]
+    scaler.statistics_.loc[changed] = own.assign(heavier_mean=trained).loc[changed]
     return model

@@ -175,7 +175,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         result = train(self, columns, y, self._inputs, free, splits)
         self._warn_of_gaps(columns)
 
-        self._basis, self._weights, fit = tuple(result.basis), result.weights, result.fit
+        self._basis, self._weights, fit = result.basis._asdict(), result.weights, result.fit
         self.intercept_, self.coef_ = float(result.coef.iloc[0]), result.coef.iloc[1:]
         self.ranking_ = result.ranking
         self.knots_ = {self._inputs["names"][j]: at for j, at in result.basis.knots.items()}
@@ -228,7 +228,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         return ages.clip(WEEKS.lowest, WEEKS.highest) if self._in_weeks else ages
 
     def _estimate(self, columns: list[NDArray]) -> NDArray:
-        basis = Basis(*self._basis)
+        basis = Basis(**self._basis)
         parts = [evaluate(self._weights, basis.expand(inputs)) for inputs in row_blocks(columns)]
         raw = np.concatenate(parts)
         predicted = self._possible(raw)
@@ -243,7 +243,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
 
     def _distribution(self, columns: list[NDArray]) -> tuple[NDArray, NDArray, NDArray]:
         """Return the estimates, the spread of their errors, and the variance that gaps add."""
-        basis, predicted = Basis(*self._basis), self._estimate(columns)
+        basis, predicted = Basis(**self._basis), self._estimate(columns)
         added = [basis.missing_variance(inputs, self._weights[0]) for inputs in row_blocks(columns)]
         return predicted, spread_at(self.error_spread_, predicted), np.concatenate(added)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..exceptions import InvalidValueError, MissingDataWarning, UnitError
@@ -24,7 +24,7 @@ from ._columns import read_numbers, roles
 WEEKS = MEASURES["ga_delivery"]
 
 
-def read_target(y: ArrayLike, table: Any, ga_format: str) -> tuple[NDArray, bool]:
+def read_target(y: Any, table: Any, ga_format: str) -> tuple[NDArray, bool]:
     """Return `y` as floats, NaN where unusable, and whether it was checked as weeks."""
     y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     if len(y) != len(table):

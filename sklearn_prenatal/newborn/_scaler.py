@@ -17,13 +17,14 @@ from ..exceptions import ExtrapolationWarning, InvalidValueError
 from ..tables import Table, column_name, input_names
 from ._columns import header, keys, read_newborns, read_numbers, roles
 
-_STATISTICS = ["lower", "upper", "zero", "center", "scale"]
+_STATISTICS = ["lower", "upper", "zero", "center", "scale", "heavier_mean"]
 _ENOUGH_ROWS = 20  # to tell another unit from a few extreme babies
 
 
-def _statistics(x: NDArray, role: str, k: float) -> tuple[float, float, float, float, float]:
-    """Return a column's fences, its stand-in for zero, and the mean and root SD that follow."""
-    x = x[~np.isnan(x)]
+def _statistics(x: NDArray, role: str, k: float, heavier: NDArray) -> tuple[float, ...]:
+    """Return a column's row of `statistics_`."""
+    known = ~np.isnan(x)
+    x, heavier = x[known], heavier[known]
     positive = x[x > 0]
     lower, upper, zero = 0.0, np.inf, np.nan
     if role != "birth_weight" and positive.size:
@@ -36,9 +37,10 @@ def _statistics(x: NDArray, role: str, k: float) -> tuple[float, float, float, f
         x = np.log(np.where(x > 0, x.clip(lower, upper), zero))
     else:
         x = x.clip(lower, upper)
-    if not x.size:
-        return lower, upper, zero, 0.0, 1.0
-    return lower, upper, zero, x.mean(), np.sqrt(x.std(ddof=1)) if x.max() > x.min() else 1.0
+    center = x.mean() if x.size else 0.0
+    scale = np.sqrt(x.std(ddof=1)) if x.size and x.max() > x.min() else 1.0
+    heavier_mean = (x[heavier].mean() - center) / scale if heavier.any() else np.nan
+    return lower, upper, zero, center, scale, heavier_mean
 
 
 def _refuse_unnamed_weight(table: Table, found: list[str]) -> None:
@@ -83,6 +85,8 @@ class TukeyParetoScaler(TransformerMixin, BaseEstimator):
     statistics_ : pandas.DataFrame
         For each scaled column: the ``lower`` and ``upper`` bounds, the value that stands in for
         ``zero`` (NaN where no log is taken), and the ``center`` and ``scale`` applied last.
+        ``heavier_mean`` is the scaled mean of the heavier half of the babies, for
+        :func:`rescale_for_laboratory`.
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
@@ -102,8 +106,8 @@ class TukeyParetoScaler(TransformerMixin, BaseEstimator):
     >>> scaler = TukeyParetoScaler().fit(X)
     >>> scaler.transform(X).round(2).tail(3)
         TSH   C5 sex
-    4  0.45  0.0   M
-    5  1.32  0.0   F
+    4  0.46  0.0   M
+    5  1.33  0.0   F
     6   NaN  0.0   M
     >>> scaler.inverse_transform(scaler.transform(X))["TSH"].round(2).tolist()
     [0.0, 2.0, 3.0, 4.0, 5.0, 11.0, nan]
@@ -155,7 +159,7 @@ class TukeyParetoScaler(TransformerMixin, BaseEstimator):
             if table.shape[1] != self.n_features_in_:
                 raise ValueError(f"X has {table.shape[1]} columns, not {self.n_features_in_}.")
             values = table.T.copy()
-        _, _, zero, center, scale = self.statistics_.to_numpy().T[..., None]
+        _, _, zero, center, scale = self.statistics_.to_numpy().T[:5, :, None]
         values = values.reshape(len(zero), len(table)) * scale + center
         np.exp(values, out=values, where=~np.isnan(zero))
         values[values <= zero * (1 + 1e-9)] = 0.0
@@ -193,7 +197,12 @@ class TukeyParetoScaler(TransformerMixin, BaseEstimator):
         return [f"x{p}" if names is None else names[p] for p in self._scaled]
 
     def _learn(self, values: NDArray) -> pd.DataFrame:
-        rows = [_statistics(x, role, self.k) for x, role in zip(values, self._roles, strict=True)]
+        by_role = list(zip(values, self._roles, strict=True))
+        grams = next((x for x, role in by_role if role == "birth_weight"), None)
+        heavier = np.zeros(values.shape[1], dtype=bool)
+        if grams is not None and not np.isnan(grams).all():
+            heavier = grams >= np.nanmedian(grams)
+        rows = [_statistics(x, role, self.k, heavier) for x, role in by_role]
         return pd.DataFrame(rows, index=self._names(), columns=_STATISTICS, dtype=float)
 
     def _values(self, table: Table | NDArray) -> NDArray:
@@ -231,7 +240,7 @@ class TukeyParetoScaler(TransformerMixin, BaseEstimator):
             )
 
     def _scale(self, table: Table | NDArray, values: NDArray) -> pd.DataFrame | NDArray:
-        lower, upper, zero, center, scale = self.statistics_.to_numpy().T[..., None]
+        lower, upper, zero, center, scale = self.statistics_.to_numpy().T[:5, :, None]
         logged = ~np.isnan(zero)
         undetected = (values == 0) & logged
         values.clip(lower, upper, out=values)
