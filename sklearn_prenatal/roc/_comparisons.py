@@ -50,7 +50,7 @@ def paper_models(
     >>> paper_models()["C"].monotone
     True
     """
-    paper = {"marker_transform": "log", "reference_degree": 2, "reference_variance": "constant"}
+    paper: dict[str, Any] = {"marker_transform": "log", "reference_degree": 2, "reference_variance": "constant"}
     by_visit = {"reference_variance": "varying", "roc_variance": "varying"}
     models: dict[str, dict[str, Any]] = {
         "A": {"n_bootstrap": 0, "random_effects": False},
@@ -92,8 +92,8 @@ def compare_specifications(
     Returns
     -------
     DataFrame
-        ``mean_deviance``, ``p_d`` and ``dic``, indexed by stage, degree and variance. Within a
-        stage, the lowest ``dic`` is best.
+        The ``scale`` (transformation or link), ``mean_deviance``, ``p_d`` and ``dic``, indexed
+        by stage, degree and variance. Within a stage, the lowest ``dic`` is best.
     """
     if model.time is None or model.categorical_time:
         raise ValueError("Degrees and variances can be compared only for a continuous time.")
@@ -104,7 +104,9 @@ def compare_specifications(
     for stage, name in enumerate(["reference", "roc"], start=1):
         for degree, variance in specifications:
             model.set_params(**{f"{name}_degree": degree, f"{name}_variance": variance})
-            rows[stage, degree, variance] = model.fit(X, y, groups).dic_.loc[stage]
+            dic = model.fit(X, y, groups).dic_.loc[stage].to_dict()
+            scale = model.specification_["marker_transform"] if stage == 1 else model.link
+            rows[stage, degree, variance] = {"scale": scale, **dic}
         if stage == 1:
             _, degree, variance = min(rows, key=lambda key: rows[key]["dic"])
             model.set_params(reference_degree=degree, reference_variance=variance)

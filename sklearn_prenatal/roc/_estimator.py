@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
@@ -18,6 +17,7 @@ from ._placements import fit_placements, fit_placements_nuts, pool_resamples
 from ._reference import fit_reference, scores
 from ._samples import (
     Samples,
+    comparable,
     interior,
     marker_unit,
     measure_of,
@@ -248,11 +248,12 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         self._learn_covariates(samples, "reference", of_controls)
         covariates = samples.covariates(self._encodings["reference"], usable.any(axis=1))
         controls = untimed.group("controls", of_controls, subjects, covariates)
-        markers = untimed.group("cases", of_cases, subjects, covariates)
-        cases = self._cases(samples, of_cases, subjects)
         categorical = self.categorical_time and not case_time
         if self.time is not None and not case_time:
             check_time_varies(controls)
+            of_cases = comparable(times, of_cases, controls, categorical)
+        markers = untimed.group("cases", of_cases, subjects, covariates)
+        cases = self._cases(samples, of_cases, subjects)
         self._reference = reference = fit_reference(
             controls,
             markers,
@@ -293,6 +294,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
 
     def _start(self, X: ArrayLike, groups: ArrayLike | None) -> tuple[Samples, NDArray, Generator]:
         check_options(vars(self))
+        vars(self).pop("posterior_", None)  # a fit that fails must not leave half of an old one
         read = read_input(self, X, reset=True, min_features=1 if self.time is None else 2)
         samples = read_samples(read, self.marker, self.time)
         if groups is None:

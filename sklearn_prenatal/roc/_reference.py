@@ -1,15 +1,13 @@
 """Stage 1: the marker's distribution among the controls."""
 
-import warnings
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..exceptions import ExtrapolationWarning
 from ._stage import Parameters, Regression, Stage, blocks, locate, total_sd
-from ._terms import PRIOR_SD, Group, Terms, choose_terms, covered
+from ._terms import PRIOR_SD, Group, choose_terms
 
 TRANSFORMS = ("identity", "sqrt", "log")
 
@@ -70,16 +68,6 @@ def _transforms(asked: str, markers: NDArray) -> tuple[tuple[str, ...], float]:
         return ("identity",), 0.0
     shift = 0.0 if lowest > 0 else float(markers[markers > 0].min() / 2)
     return TRANSFORMS if asked == "auto" else (asked,), shift
-
-
-def _check_overlap(terms: Terms, cases: Group) -> None:
-    if len(alone := cases.time[~covered(terms, cases.time)]):
-        message = (
-            f"{len(alone)} samples of cases have no controls near their time, such as {alone[0]:g}"
-        )
-        if len(terms["levels"]):
-            raise ValueError(f"{message}. Each categorical time needs both groups.")
-        warnings.warn(f"{message}, so they are placed by extrapolation.", ExtrapolationWarning, 4)
 
 
 def _refit_means(
@@ -146,7 +134,6 @@ def fit_reference(
     jacobians = {n: _log_jacobian(controls.values, n, shift) for n in names}
     name = min(names, key=lambda n: sketches[n].bic - 2 * jacobians[n])
     group, sketch = groups[name], sketches[name]
-    _check_overlap(sketch.terms, cases)
     regression = Regression.prepare(group, sketch, random_effects)
 
     # In residual SDs around a first fit, the priors are vague whatever the marker's units.

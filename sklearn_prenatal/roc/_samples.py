@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..exceptions import FallbackWarning, MissingDataWarning
+from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
 from ..tables import Table, encode_covariates
 from ..tables._vocabulary import parse_name
-from ._terms import FEWEST_SUBJECTS, Group
+from ._terms import FEWEST_SUBJECTS, Group, within_reach
 
 _SUBJECT_COLUMNS = ("id", "pregnancy_id", "subject_id", "patient_id")
 _UNAFFECTED = re.compile(
@@ -30,7 +30,7 @@ class Samples(NamedTuple):
     markers: NDArray
     times: NDArray
 
-    def covariates(self, encoding: list, rows: NDArray | None = None) -> NDArray:
+    def covariates(self, encoding: list, rows: Any = None) -> NDArray:
         """Encode the covariates of all rows, reading only those marked in `rows`."""
         if not encoding:
             return np.empty((len(self.markers), 0))
@@ -48,7 +48,7 @@ class Samples(NamedTuple):
         names = [item["name"] for item in encoding]
         return [name for name in names if self.part(rows).column(name).isna().all()]
 
-    def part(self, rows: NDArray) -> Table:
+    def part(self, rows: Any) -> Table:
         """Return the marked rows of the table."""
         if (table := self.table) is None:
             raise ValueError("covariates need a table with named columns.")
@@ -119,6 +119,24 @@ def usable_samples(markers: NDArray, times: NDArray) -> NDArray:
             f"Left out of the fit: {', '.join(losses)}.", MissingDataWarning, stacklevel=3
         )
     return usable
+
+
+def comparable(times: NDArray, of_cases: NDArray, controls: Group, categorical: bool) -> NDArray:
+    """Unmark the cases' samples that have no controls near their time, if most others have."""
+    if categorical:
+        alone = of_cases & ~np.isin(times, controls.time)
+    else:
+        alone = of_cases & ~within_reach(controls.time.min(), controls.time.max(), times)
+    if not alone.any():
+        return of_cases
+    message = (
+        f"{alone.sum()} of the cases' {of_cases.sum()} samples have no controls near their time, "
+        f"such as {times[alone][0]:g}"
+    )
+    is_most = 2 * alone.sum() >= of_cases.sum() and not categorical
+    outcome = "so the whole fit rests on extrapolation" if is_most else "and were left out"
+    warnings.warn(f"{message}, {outcome}.", ExtrapolationWarning, stacklevel=3)
+    return of_cases if is_most else of_cases & ~alone
 
 
 def interior(placements: NDArray) -> NDArray:

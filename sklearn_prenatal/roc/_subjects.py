@@ -129,7 +129,7 @@ class SubjectMixin(AccuracyMixin):
         return pd.DataFrame({"row": rows, "stage": 1 + cases, "time": time, "residual": residual})
 
     def _read(self, X: ArrayLike) -> Samples:
-        return read_samples(read_input(self, X, reset=False), self.marker, self.time)  # type: ignore[arg-type]
+        return read_samples(read_input(self, X, reset=False), self.marker, self.time)
 
     def _usable(self, samples: Samples, stages: list[Terms]) -> NDArray:
         """Mark the samples that have a marker, at a time for which the stages can speak."""

@@ -18,7 +18,8 @@ _WORST_R_HAT = 1.1
 def tabulate_draws(posterior: Posterior, terms: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the draws of the parameters that the model has, and their diagnostics."""
     point = posterior.stage["point"]
-    present = np.flatnonzero([*terms, True, point["sigma_u"] > 0, np.isfinite(point["df"])])
+    optional = [point["sigma_u"] > 0, np.isfinite(point["df"])]
+    present = np.flatnonzero([True] * (len(terms) + 1) + optional)
     names = pd.Index([*terms, "sigma", "sigma_u", "df"])[present]
     fixed = posterior.fixed[..., present]
     if posterior.pooled is None:

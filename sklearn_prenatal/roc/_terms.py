@@ -137,6 +137,11 @@ def covered(terms: Terms, times: NDArray) -> NDArray:
         return np.ones(times.shape, dtype=bool)
     if len(terms["levels"]):
         return np.isin(times, terms["levels"])
+    return within_reach(first, last, times)
+
+
+def within_reach(first: float, last: float, times: NDArray) -> NDArray:
+    """Mark the times for which a curve fitted from `first` to `last` is trusted."""
     reach = _REACH * (last - first)
     return (times >= first - reach) & (times <= last + reach)
 
