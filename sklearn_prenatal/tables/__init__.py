@@ -1,12 +1,12 @@
 """The column vocabulary, and everything that reads a user's table."""
 
 from ._as_of import AsOf
-from ._cells import parse_gestational_age, parse_labels, parse_sex
+from ._cells import parse_gestational_age, parse_labels, parse_sex, read_labels
 from ._covariates import covariate_names, encode_covariates, learn_covariates
 from ._input import fitted_columns, input_names, read_input
 from ._pivot import pivot_scans
 from ._table import Table
-from ._vocabulary import MEASURES, column_name, dated_by
+from ._vocabulary import MEASURES, column_name, dated_by, normalise, parse_name
 
 __all__ = [
     "MEASURES",
@@ -19,9 +19,12 @@ __all__ = [
     "fitted_columns",
     "input_names",
     "learn_covariates",
+    "normalise",
     "parse_gestational_age",
     "parse_labels",
+    "parse_name",
     "parse_sex",
     "pivot_scans",
     "read_input",
+    "read_labels",
 ]
