@@ -96,6 +96,7 @@ class GrowthChart:
             raise ValueError(f"The chart {self.name!r} needs the option {absent[0]!r}.")
         if strange := sorted(set(options) - {*self._curves.needs, *self._curves.accepts}):
             raise ValueError(f"The chart {self.name!r} has no option {strange[0]!r}.")
+        self._typed_options = list(options.values())  # for the indexes of Series
         self.options = {name: read_option(name, value) for name, value in options.items()}
 
     @classmethod
@@ -154,8 +155,8 @@ class GrowthChart:
         weeks = read_arguments({age: ga}, ga_format=self.ga_format)[age]
         male = self._read_sex(sex)
         sizes = self.from_z(scores, weeks, male)
-        self._explain(sizes, np.asarray(scores, dtype=float), weeks, male)
-        return shaped_like(sizes, ga, centile, z, sex)
+        warn_of_gaps([(self, sizes, np.asarray(scores, dtype=float), weeks, male)])
+        return shaped_like(sizes, ga, centile, z, sex, *self._typed_options)
 
     def zscore(self, values: ArrayLike, ga: ArrayLike, *, sex: ArrayLike | None = None) -> Any:
         """Return the z-scores of the sizes `values` at the ages `ga`."""
@@ -163,8 +164,8 @@ class GrowthChart:
         read = read_arguments({age: ga, self.measure: values}, ga_format=self.ga_format)
         male = self._read_sex(sex)
         scores = self.to_z(read[self.measure], read[age], male)
-        self._explain(scores, read[self.measure], read[age], male)
-        return shaped_like(scores, values, ga, sex)
+        warn_of_gaps([(self, scores, read[self.measure], read[age], male)])
+        return shaped_like(scores, values, ga, sex, *self._typed_options)
 
     def centile(self, values: ArrayLike, ga: ArrayLike, *, sex: ArrayLike | None = None) -> Any:
         """Return the centiles, from 0 to 100, of the sizes `values` at the ages `ga`."""
@@ -229,9 +230,6 @@ class GrowthChart:
             return np.full(np.shape(sex), np.nan)  # type: ignore[arg-type]
         return parse_sex(sex, self.sex_codes)
 
-    def _explain(self, result: NDArray, given: NDArray, weeks: NDArray, male: NDArray) -> None:
-        warn_of_gaps([(self, result, given, weeks, male)])
-
 
 def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray, NDArray]]) -> None:
     """Warn once of the NaN results of charts, from given sizes or scores, weeks and sexes."""
@@ -256,4 +254,4 @@ def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray,
                 causes.append(f"{count} of {chart.measure!r} {cause}")
             lost = lost & ~applies
     if causes:
-        warnings.warn(f"The chart gives NaN for {'; '.join(causes)}.", category, stacklevel=4)
+        warnings.warn(f"The chart gives NaN for {'; '.join(causes)}.", category, stacklevel=3)

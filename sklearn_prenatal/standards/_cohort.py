@@ -15,6 +15,7 @@ MIN_PAIRS = 20
 _CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
 _TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapolated
 _PAIRS_PER_TERM = 20
+_END_PAIRS = 20
 _HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for normal ones
 
 
@@ -46,10 +47,11 @@ def fit_centiles(
     knots = _choose_knots(x, y)
     design = _design(x, knots, sex)
     spread_knots = quantile_knots(x, 3)[: 1 if len(x) < 100 else 2 if len(x) < 500 else 3]
-    spread_design = _design(x, spread_knots, None)
+    # The few pairs at either end cannot show how the spread goes on, so there it stays level.
+    ends = np.sort(x)[[_END_PAIRS, -1 - _END_PAIRS]] if len(spread_knots) > 1 else x[[0, 0]]
+    spread_design = _design(x.clip(*ends), spread_knots, None)
     coef, spread_coef = _median_and_spread(design, spread_design, y)
-    # Beyond the data nothing suggests how the spread goes on, so it stays level.
-    spread = np.exp(_design(at.clip(x.min(), x.max()), spread_knots, None) @ spread_coef)
+    spread = np.exp(_design(at.clip(*ends), spread_knots, None) @ spread_coef)
     scale = np.exp(spread_design @ spread_coef)
 
     is_estimable = np.minimum(_CENTILES, 100 - _CENTILES) * len(x) >= 100 * _TAIL_PAIRS

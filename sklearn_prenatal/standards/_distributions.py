@@ -102,7 +102,7 @@ class Average(NamedTuple):
     def to_z(self, values: NDArray) -> NDArray:
         # The two sizes at z are rescaled to average `values`, until both give back that z.
         z = (self.first.to_z(values) + self.second.to_z(values)) / 2
-        for _ in range(4):
+        for _ in range(6):
             a, b = self.first.from_z(z), self.second.from_z(z)
             scaled = 2 * values / (a + b)
             z = (self.first.to_z(a * scaled) + self.second.to_z(b * scaled)) / 2

@@ -138,7 +138,8 @@ def intergrowth_newborn(measure: str, w: NDArray, sex: str) -> Spliced | SkewT:
 
 def who_2017(measure: str, w: NDArray, sex: str | None) -> Centiles:
     logs = polyval(w[..., None], _array("who_2017", measure, sex or "pooled").T, tensor=False)
-    logs.sort(axis=-1)  # some of the outer curves cross
+    # Some of the outer curves meet or cross, and only an increasing row can be inverted.
+    logs = np.sort(logs) + 1e-10 * np.arange(logs.shape[-1])
     return Centiles(ndtri(_array("who_2017", "centiles") / 100), logs, by_centile=True)
 
 

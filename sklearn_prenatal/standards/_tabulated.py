@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ..tables import Table, parse_sex
+from ..exceptions import UnitError
+from ..tables import MEASURES, Table, parse_sex
 from ._catalogue import BY_SEX, POOLED, Curves
 from ._distributions import Centiles
 
@@ -35,6 +36,9 @@ def table_curves(frame: pd.DataFrame, measure: str) -> Curves:
             f"Row {table.frame.index[is_sound.argmin()]} of the chart's table has a blank, or "
             "centiles that are not positive and increasing."
         )
+    limits, largest = MEASURES[measure], sizes[:, len(knots) // 2].max()
+    if not limits.lowest <= largest <= 3 * limits.highest:
+        raise UnitError(f"A chart's table gives {measure!r} in {next(iter(limits.units))}.")
     male = parse_sex(table.column("sex")) if table.has("sex") else np.full(len(table), np.nan)
     rows: Rows = {}
     for sex in BY_SEX + POOLED:

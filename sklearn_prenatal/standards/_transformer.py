@@ -217,7 +217,8 @@ class CentileTransformer(TransformerMixin, BaseEstimator):
         elif isinstance(table, Table):
             chosen = [name for name in covered if table.has(name)]
         else:
-            chosen = [name for name in ("efw", "birth_weight") if name in covered][:1] or covered
+            weights: list[str] = [name for name in ("efw", "birth_weight") if name in covered]
+            chosen = weights[:1] or covered
         if not chosen or (isinstance(self.chart, GrowthChart) and chosen != covered):
             advice = " Put an EFWTransformer before this step." * ("efw" in covered)
             raise ValueError(f"The chart scores {covered}, but is given none of these.{advice}")
