@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from ..standards import CentileTransformer, GrowthChart
@@ -16,6 +16,7 @@ from ._base import axes, literal
 
 _CENTILES = (3, 10, 50, 90, 97)
 _MAX_LABELLED = 8
+_STEPS = 8  # line segments between two visits
 _LABELS = {
     "efw": "Estimated fetal weight",
     "birth_weight": "Birth weight",
@@ -163,7 +164,7 @@ class CentileChartDisplay:
         edges = self.curves.min(axis=1), self.curves.max(axis=1)
         ax.fill_between(self.curves.index, *edges, color="0.93", linewidth=0, zorder=0)
         if self.ga is not None and self.sizes is not None:
-            _draw_pregnancies(ax, self.ga, self.sizes)
+            _draw_pregnancies(ax, self.ga, self.sizes, self.curves.median(axis=1))
         label = _LABELS.get(self.measure, self.measure.upper())
         unit = next(iter(MEASURES[self.measure].units))
         ax.set(xlabel="Gestational age (weeks)", ylabel=f"{label} ({unit})")
@@ -172,16 +173,30 @@ class CentileChartDisplay:
         return self
 
 
-def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame) -> None:
+def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame, curve: pd.Series) -> None:
     points = np.stack([ga.to_numpy(float), sizes.to_numpy(float)], axis=-1)
     points[np.isnan(points).any(axis=-1)] = np.nan
     # Missed visits sort last, so that they leave no gap in a line.
     points = np.take_along_axis(points, np.argsort(points[..., :1], axis=1), axis=1)
+    paths = _bend_like(curve.dropna(), points)
     if len(points) > _MAX_LABELLED:
         alpha = max(0.1, min(0.6, 8 / np.sqrt(len(points))))
-        ax.add_collection(LineCollection(points, color="C0", linewidth=0.5, alpha=alpha / 2))  # type: ignore[arg-type]
+        ax.add_collection(LineCollection(list(paths), color="C0", linewidth=0.5, alpha=alpha / 2))
         ax.plot(*points.reshape(-1, 2).T, ".", color="C0", markersize=3, alpha=alpha)
     elif len(points):
-        for name, path in zip(ga.index, points, strict=True):
-            ax.plot(*path.T, marker="o", markersize=4, label=literal(name), zorder=4)
+        style: dict[str, Any] = {"marker": "o", "markersize": 4, "markevery": _STEPS, "zorder": 4}
+        for name, path in zip(ga.index, paths, strict=True):
+            ax.plot(*path.T, label=literal(name), **style)
         ax.legend(loc="upper left", frameon=False)
+
+
+def _bend_like(curve: pd.Series, points: NDArray) -> NDArray:
+    """Join points in the shape of `curve`: a straight line would seem to cross centiles."""
+    shape = np.polynomial.Polynomial.fit(np.log(curve.index), np.log(curve), min(2, len(curve) - 1))
+    gaps = np.log(points)
+    gaps[..., 1] -= shape(gaps[..., 0])
+    along = np.arange((points.shape[1] - 1) * _STEPS + 1) / _STEPS
+    before, after = gaps[:, np.floor(along).astype(int)], gaps[:, np.ceil(along).astype(int)]
+    paths = before + (along % 1)[:, None] * (after - before)
+    paths[..., 1] += shape(paths[..., 0])
+    return np.exp(paths)
