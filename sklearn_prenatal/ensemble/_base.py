@@ -162,6 +162,11 @@ class BaseEnsemble(BaseEstimator, ABC):
         validate_data(self, X, skip_check_array=True)
         if not is_classifier(self):
             return X, check_array(y, ensure_2d=False, dtype=float, input_name="y")
+        if self.estimators is None and y.dtype.kind == "f" and (y[np.isfinite(y)] % 1).any():
+            raise ValueError(
+                "Unknown label type: y is continuous, but the default members are classifiers. "
+                "To stack regressors, pass default_library('regression') or your own."
+            )
         self.classes_ = binary_classes(y)
         return X, y
 

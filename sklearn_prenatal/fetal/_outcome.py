@@ -53,8 +53,8 @@ class BirthWeightOutcome(BaseEstimator):
 
     Attributes
     ----------
-    centiles_ : DataFrame or None
-        The cohort's chart, if one was fitted.
+    cutoffs_ : DataFrame or None
+        The cohort's own cut-offs in grams, by day: `ga_delivery`, `female`, `male` and `pooled`.
     uses_sex_ : bool
         Whether the cut-off depends on sex.
 
@@ -136,7 +136,7 @@ class BirthWeightOutcome(BaseEstimator):
             ends = (50, 99.9) if self.kind == "lga" else (1, 50)
             check_scalar(self._centile, "centile", Real, min_val=ends[0], max_val=ends[1])
         table = read_input(self, X, reset=True)
-        self.centiles_ = None
+        self.cutoffs_: pd.DataFrame | None = None
         is_sexed = self._dated and not self._is_own and self._chart().uses_sex
         by_default = is_sexed and isinstance(table, Table) and table.has("sex")
         self.uses_sex_ = bool(by_default if self.by_sex is None else self.by_sex and self._dated)
@@ -155,15 +155,18 @@ class BirthWeightOutcome(BaseEstimator):
 
     def _learn(self, weeks: NDArray, male: NDArray, grams: NDArray) -> None:
         if self._is_own:
-            everywhere = (_DELIVERY.lowest, _DELIVERY.highest)
-            self.centiles_ = GrowthChart.from_cohort(
-                weeks, grams, male=male, ga_range=everywhere, ga_format="decimal"
-            ).table
+            ends = (_DELIVERY.lowest, _DELIVERY.highest)
+            chart = GrowthChart.from_cohort(
+                weeks, grams, male=male, ga_range=ends, ga_format="decimal"
+            )
+            days = np.arange(7 * ends[0], 7 * ends[1] + 1) / 7
+            cutoffs = chart.cutoff(self._centile, days[:, None], [0, 1, np.nan])
+            names = ["ga_delivery", "female", "male", "pooled"]
+            self.cutoffs_ = pd.DataFrame(np.column_stack([days, cutoffs]), columns=names)
 
     def _chart(self) -> GrowthChart:
         if not isinstance(self.chart, GrowthChart):
-            source = self.centiles_ if self._is_own else self.chart
-            return GrowthChart(source, "birth_weight", unknown_sex="average")
+            return GrowthChart(self.chart, "birth_weight", unknown_sex="average")
         if self.chart.measure not in ("birth_weight", "efw"):
             raise ValueError(f"chart must be a chart of weight, not of {self.chart.measure!r}.")
         return self.chart
@@ -171,7 +174,13 @@ class BirthWeightOutcome(BaseEstimator):
     def _cutoff(self, weeks: NDArray, male: NDArray) -> NDArray:
         if not self._dated:
             return np.full(weeks.shape, float(self.grams))
-        return self._chart().cutoff(self._centile, weeks, male)
+        if not self._is_own:
+            return self._chart().cutoff(self._centile, weeks, male)
+        if self.cutoffs_ is None:
+            raise ValueError("The cohort's centiles are unknown: it had too few delivery dates.")
+        days, *by_sex = self.cutoffs_.to_numpy().T
+        girls, boys, pooled = (np.interp(weeks, days, cutoffs) for cutoffs in by_sex)
+        return np.where(male == 1, boys, np.where(male == 0, girls, pooled))
 
     def _labels(self, weeks: NDArray, male: NDArray, grams: NDArray) -> NDArray:
         excess = grams - self._cutoff(weeks, male)
