@@ -10,8 +10,10 @@ def quantile_knots(x: NDArray, n_knots: int) -> NDArray:
     Tied knots are merged, so there may be fewer than `n_knots`.
     """
     outer = 0.1 if n_knots <= 3 else 0.05 if n_knots <= 6 else 0.025
-    levels = np.linspace(outer, 1 - outer, n_knots)
-    return np.unique(np.quantile(x, levels, method="averaged_inverted_cdf"))
+    # SAS's percentiles. NumPy's "averaged_inverted_cdf" misses a whole rank by rounding.
+    ranks = (len(x) * np.linspace(outer, 1 - outer, n_knots)).round(6)
+    ordered = np.sort(x, axis=None)
+    return np.unique((ordered[np.ceil(ranks).astype(int) - 1] + ordered[ranks.astype(int)]) / 2)
 
 
 def restricted_cubic_basis(x: NDArray, knots: NDArray) -> NDArray:
