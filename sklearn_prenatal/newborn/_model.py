@@ -19,7 +19,7 @@ from ._columns import read_newborns
 from ._design import Basis, evaluate, row_blocks
 from ._folds import given_splits
 from ._held_out import cross_table, error_quantiles, error_spread, spread_at
-from ._predictors import WEEKS, learn_predictors, read_predictors, read_target, rows_with_target
+from ._predictors import UNLIMITED, learn_predictors, read_predictors, read_target, rows_with_target
 from ._training import check_parameters, train, unpenalized_inputs
 
 
@@ -164,7 +164,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         table = read_newborns(self, X, reset=True)
-        y, self._in_weeks = read_target(y, table, self.ga_format)
+        y, self._limits = read_target(y, table, self.ga_format)
         known = rows_with_target(y)
         splits = given_splits(self.cv, y, groups)
         self._inputs = learn_predictors(table, self.covariates)
@@ -181,7 +181,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         self.knots_ = {self._inputs["names"][j]: at for j, at in result.basis.knots.items()}
         self.alpha_, self.l1_ratio_, self.n_iter_ = fit.alpha, fit.l1_ratio, fit.n_iter
         self.cv_results_ = pd.DataFrame(fit.path, None, ["l1_ratio", "alpha", "mean_squared_error"])
-        truth, held_out = result.held_out_y, self._possible(result.held_out_predictions)
+        truth, held_out = result.held_out_y, result.held_out_predictions.clip(*self._limits)
         self.error_spread_ = error_spread(truth, held_out)
         self._errors = error_quantiles(truth, held_out, self.error_spread_)
         self.held_out_counts_ = cross_table(truth, held_out)
@@ -208,12 +208,12 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
             raise ValueError(f"level must lie between 0 and 1, such as 0.9; got {level!r}.")
         predicted, std = self.predict(X, return_std=True)
         reach = np.quantile(self._errors, [(1 - level) / 2, (1 + level) / 2])
-        return self._possible(predicted[:, None] + std[:, None] * reach)
+        return (predicted[:, None] + std[:, None] * reach).clip(*self._limits)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R squared over the rows that have an age, reading `y` as `fit` does."""
         predicted = self.predict(X)
-        if self._in_weeks:
+        if self._limits != UNLIMITED:
             y = read_target(y, read_newborns(self, X, reset=False), self.ga_format)[0]
         weeks = np.ravel(parse_gestational_age(y, ga_format="decimal"))
         known = ~np.isnan(weeks)
@@ -224,17 +224,14 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         check_is_fitted(self, "coef_")
         return read_predictors(read_newborns(self, X, reset=False), self._inputs)
 
-    def _possible(self, ages: NDArray) -> NDArray:
-        return ages.clip(WEEKS.lowest, WEEKS.highest) if self._in_weeks else ages
-
     def _estimate(self, columns: list[NDArray]) -> NDArray:
         basis = Basis(**self._basis)
         parts = [evaluate(self._weights, basis.expand(inputs)) for inputs in row_blocks(columns)]
         raw = np.concatenate(parts)
-        predicted = self._possible(raw)
+        predicted = raw.clip(*self._limits)
         if count := np.count_nonzero(raw != predicted):
             warnings.warn(
-                f"{count} of {len(raw)} estimates lay outside {WEEKS.lowest} to {WEEKS.highest} "
+                f"{count} of {len(raw)} estimates lay outside {self._limits[0]} to {self._limits[1]} "
                 "weeks and were held there. Those rows are unlike the training rows, or unscaled.",
                 ExtrapolationWarning,
                 stacklevel=3,

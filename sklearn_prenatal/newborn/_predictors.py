@@ -19,28 +19,30 @@ from ..tables import (
     parse_gestational_age,
     parse_sex,
 )
-from ._columns import read_numbers, roles
+from ._columns import RECOGNISED, read_numbers, roles
 
-WEEKS = MEASURES["ga_delivery"]
+UNLIMITED = (-np.inf, np.inf)
 
 
-def read_target(y: Any, table: Any, ga_format: str) -> tuple[NDArray, bool]:
-    """Return `y` as floats, NaN where unusable, and whether it was checked as weeks."""
+def read_target(y: Any, table: Any, ga_format: str) -> tuple[NDArray, tuple[float, float]]:
+    """Return `y` as floats, NaN where unusable, and the limits that it was held to."""
     y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     if len(y) != len(table):
         raise ValueError(f"X has {len(table)} rows and y has {len(y)}: inconsistent lengths.")
     if not isinstance(table, Table):
         if y.dtype.kind in "OUS":
             y = parse_gestational_age(y, ga_format=ga_format)
-        return check_array(y, dtype=float, ensure_2d=False, input_name="y"), False
-    ages = pd.DataFrame({"y": y}, table.frame.index).infer_objects()
-    options = {"ga_format": ga_format, "on_invalid": table.on_invalid}
-    target = Table(ages, columns={"y": "ga_delivery"}, **options)
+        return check_array(y, dtype=float, ensure_2d=False, input_name="y"), UNLIMITED
+    # Samples that are not a newborn's may be taken at any time in pregnancy.
+    age = "ga_delivery" if any(map(table.has, RECOGNISED)) else "ga"
+    lowest, highest = MEASURES[age].lowest, MEASURES[age].highest
+    frame = pd.DataFrame({"y": y}, table.frame.index).infer_objects()
+    target = Table(frame, columns={"y": age}, ga_format=ga_format, on_invalid=table.on_invalid)
     weeks = target.read(values=["y"], check=False)["y"]
-    if np.sum(weeks < WEEKS.lowest) > np.sum(weeks >= WEEKS.lowest):  # a transformed target
-        return np.where(np.isinf(weeks), np.nan, weeks), False
+    if np.sum(weeks < lowest) > np.sum(weeks >= lowest):  # a transformed target
+        return np.where(np.isinf(weeks), np.nan, weeks), UNLIMITED
     try:
-        return target.numbers("y"), True
+        return target.numbers("y"), (lowest, highest)
     except UnitError:
         raise UnitError("y must be in weeks, but looks like days. Divide it by 7.") from None
 

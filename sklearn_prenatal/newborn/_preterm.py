@@ -14,8 +14,8 @@ from sklearn.utils import check_random_state, check_scalar
 
 from ..exceptions import MissingDataWarning, UnitError
 from ..pipeline import final_step
+from ..tables import MEASURES
 from ._model import SplineElasticNetGA
-from ._predictors import WEEKS
 
 TERM = 37
 _MIN_BIRTHS = 10
@@ -152,7 +152,8 @@ def preterm_rate(
     if not isinstance(estimator, SplineElasticNetGA):
         raise TypeError(f"model must end in a SplineElasticNetGA, not {type(estimator).__name__}.")
     predicted = _usable_predictions(estimator, X)
-    if not WEEKS.lowest <= (typical := np.median(predicted)) <= WEEKS.highest:
+    typical, weeks = np.median(predicted), MEASURES["ga_delivery"]
+    if not weeks.lowest <= typical <= weeks.highest:
         raise UnitError(f"The model must predict weeks, but its median estimate is {typical:g}.")
     if method == "count":
         test = binomtest(int((predicted < TERM).sum()), len(predicted))

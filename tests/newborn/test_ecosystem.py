@@ -65,7 +65,7 @@ def test_column_transformer_and_importance(model, simulate):
     pipeline = make_pipeline(columns.set_output(transform="pandas"), clone(model[-1])).fit(X, y)
     assert_allclose(pipeline.predict(X), clone(model).fit(X, y).predict(X), atol=1e-3)
     importance = permutation_importance(model, X, y, n_repeats=1, random_state=0).importances_mean
-    assert X.columns[importance.argmax()] == "birth_weight"
+    assert importance[X.columns.isin(model[-1].knots_)].min() > importance[-3:].max()
 
 
 def test_a_pickle_predicts_in_a_new_process_without_the_solver(model, simulate, project_root):

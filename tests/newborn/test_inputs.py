@@ -66,9 +66,11 @@ def test_ages_may_be_typed_as_weeks_and_days(clean):
 def test_rows_without_a_possible_age_are_left_out(simulate):
     X, y = simulate(200)
     model = SplineElasticNetGA(n_splines=1)
-    with pytest.warns(MissingDataWarning, match="3 of 200"):
-        with pytest.warns(InvalidValueWarning, match="2 in 'y'"):
-            model.fit(X, [0, 99, None, *y[3:]])
+    with (
+        pytest.warns(MissingDataWarning, match="3 of 200"),
+        pytest.warns(InvalidValueWarning, match="2 in 'y'"),
+    ):
+        model.fit(X, [0, 99, None, *y[3:]])
     assert_allclose(model.coef_, clone(model).fit(X[3:], y[3:]).coef_)
 
 
@@ -109,7 +111,7 @@ def test_an_absent_analyte_is_not_mistaken_for_a_visit(clean):
 
 def test_the_target_is_refused_under_any_name(simulate):
     X, y = simulate(500)
-    with pytest.raises(ValueError, match="'duration'.*target"):
+    with pytest.raises(ValueError, match=r"'duration'.*target"):
         make_pipeline(TukeyParetoScaler(), SplineElasticNetGA()).fit(X.assign(duration=7 * y), y)
 
 

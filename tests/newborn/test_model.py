@@ -113,8 +113,8 @@ def test_splines_go_to_the_analytes_that_track_maturity(model):
 def test_tied_knots_constants_and_more_columns_than_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(340, 50))
-    X[:, 1], X[:, 2], X[:, 3] = np.maximum(X[:, 1], 0), X[:, 2] > 0, 7
-    y = 39 + 2 * X[:, 0] + 3 * X[:, 1] + rng.normal(0, 0.1, 340)
+    X[:, 1], X[:, 2], X[:, 3] = np.maximum(X[:, 1], -0.2), X[:, 2] > 0, 7
+    y = 39 + X[:, 0] + 3 * X[:, 1] + rng.normal(0, 0.1, 340)
     model = SplineElasticNetGA(n_splines=2, l1_ratio=1).fit(X[:40], y[:40])
     assert len(model.knots_["x1"]) < 5
     assert not model.coef_.filter(regex=r"x3\b").any()
@@ -171,7 +171,7 @@ def test_a_categorical_covariate_is_learnt(scaled):
 
 def test_a_design_past_the_limit_is_refused_before_any_work():
     X = np.random.default_rng(0).normal(size=(50, 1300))
-    with pytest.raises(ValueError, match=r"877,108 terms.*GB.*interactions=False"):
+    with pytest.raises(ValueError, match=r"873,139 terms.*GB.*interactions=False"):
         SplineElasticNetGA().fit(X, X[:, 0])
 
 

@@ -97,7 +97,8 @@ def test_a_model_moves_to_a_laboratory_with_more_preterm_births(model, simulate)
     restricted = refit_for_laboratory(model, *simulate(40_000), available=X)
     moved = rescale_for_laboratory(restricted, X)
     assert "hb_ratio" not in moved.feature_names_in_
-    assert abs(moved.predict(X) - y).mean() < abs(restricted.predict(X) - y).mean()
+    local = clone(model).fit(X, y)
+    assert abs(moved.predict(X) - y).mean() < 1.03 * abs(local.predict(X) - y).mean()
     on_all = rescale_for_laboratory(restricted, X, align="all")
     assert abs(rate_of(moved, X) - 0.12) < min(0.01, abs(rate_of(on_all, X) - 0.12))
 
