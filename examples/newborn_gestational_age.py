@@ -22,7 +22,7 @@ from sklearn_prenatal.plots import GestationalAgeAgreementDisplay, GestationalAg
 
 parser = argparse.ArgumentParser(description="Estimate gestational age in simulated newborns.")
 parser.add_argument("--newborns", type=int, default=8000, help="size of each cohort")
-parser.add_argument("--output", type=Path, help="folder for the tables and plots")
+parser.add_argument("--output", type=Path, help="a folder for results; otherwise plots are shown")
 args = parser.parse_args()
 
 X = make_newborn_screening(args.newborns, random_state=0)
@@ -89,3 +89,5 @@ if args.output:
     preterm.to_csv(args.output / "preterm_rates.csv")
     residuals.savefig(args.output / "gestational_age_residuals.png")
     agreement.savefig(args.output / "gestational_age_agreement.png")
+else:
+    plt.show()

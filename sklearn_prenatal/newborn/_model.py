@@ -230,9 +230,10 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         raw = np.concatenate(parts)
         predicted = raw.clip(*self._limits)
         if count := np.count_nonzero(raw != predicted):
+            lowest, highest = self._limits
             warnings.warn(
-                f"{count} of {len(raw)} estimates lay outside {self._limits[0]} to {self._limits[1]} "
-                "weeks and were held there. Those rows are unlike the training rows, or unscaled.",
+                f"{count} of {len(raw)} estimates lay outside {lowest} to {highest} weeks and "
+                "were held there. Those rows are unlike the training rows, or unscaled.",
                 ExtrapolationWarning,
                 stacklevel=3,
             )

@@ -33,7 +33,7 @@ def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray, prior: NDArr
     """
     steps = weeks >= _STEP_WEEKS[:, None]
     features = _STEP_SD * np.vstack([steps, steps.sum(axis=0)])
-    tilt = np.zeros_like(prior)
+    tilt, previous, pace = np.zeros_like(prior), np.zeros_like(prior), np.ones((len(prior), 1))
     for _ in range(500):
         weights = np.exp(tilt @ features)[:, None, :]
         mass = weights @ tables
@@ -44,7 +44,10 @@ def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray, prior: NDArr
         gradient = weighted.sum(axis=2) + prior - tilt
         information = weighted @ scores.transpose(0, 2, 1) + np.eye(len(features))
         step = np.linalg.solve(information, gradient[..., None])[..., 0]
-        tilt += step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        # The information is approximate, so a replicate that overshoots slows down.
+        pace = np.where(np.vecdot(step, previous)[:, None] < 0, pace / 2, np.minimum(1.2 * pace, 1))
+        tilt += pace * step / np.maximum(1, np.abs(step).max(axis=1, keepdims=True))
+        previous = step
         if np.abs(step).max() < 1e-3:
             break
     else:

@@ -54,6 +54,14 @@ def test_intervals_are_seeded_and_narrow_with_more_births(model, simulate):
     assert rate_of(model, X, method="count") == np.mean(model.predict(X) < 37)
 
 
+@pytest.mark.parametrize("n", [1, 30, 3000])
+def test_the_rate_settles_in_small_and_extreme_populations(model, simulate, n):
+    X, _ = simulate(n, seed=1, preterm_rate=0.5)
+    rate = preterm_rate(model, X, n_bootstrap=200, random_state=0).iloc[0]
+    assert rate["lower"] < 0.5 < rate["upper"]
+    assert rate["upper"] - rate["lower"] > 0.5 / n**0.5
+
+
 def test_blank_rows_do_not_dilute_the_rate(model, simulate):
     X, _ = simulate(2000, seed=1, preterm_rate=0.12)
     with pytest.warns(MissingDataWarning, match="1000 that lack too much were left out"):
