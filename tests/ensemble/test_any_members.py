@@ -129,7 +129,7 @@ def test_no_group_is_on_both_sides(Ensemble):
     with pytest.raises(AssertionError):
         model.fit(data, Y)
     with pytest.raises(ValueError, match="group on both sides"):
-        model.set_params(cv=KFold(3)).fit(data, Y, groups=groups)
+        model.set_params(cv=list(KFold(3).split(X))).fit(data, Y, groups=groups)
 
 
 def test_weights_reach_the_members_that_take_them():

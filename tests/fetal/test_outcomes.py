@@ -31,7 +31,8 @@ def ridge(*first):
 
 def test_chennai_counts(chennai):
     X, grams = chennai
-    X, grams = X[grams.notna()], grams.dropna()
+    X = X.dropna(subset="ga_delivery_weeks")
+    grams = grams[X.index]
     assert birth_weight_outcome(grams).sum() == 9
     assert birth_weight_outcome(grams, X, "lga", chart=CHART).sum() == 34
     assert birth_weight_outcome(grams, X, "sga", chart=CHART).sum() == 100
