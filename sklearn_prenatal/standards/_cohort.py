@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._numerics.splines import quantile_knots, restricted_cubic_basis
+from .._numerics.splines import restricted_cubic_basis
 from ..tables import MEASURES
 
 MIN_PAIRS = 20
 _CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
 _TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapolated
 _PAIRS_PER_TERM = 20
-_END_PAIRS = 20
 _HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for normal ones
 
 
@@ -46,12 +45,9 @@ def fit_centiles(
 
     knots = _choose_knots(x, y)
     design = _design(x, knots, sex)
-    spread_knots = quantile_knots(x, 3)[: 1 if len(x) < 100 else 2 if len(x) < 500 else 3]
-    # The few pairs at either end cannot show how the spread goes on, so there it stays level.
-    ends = np.sort(x)[[_END_PAIRS, -1 - _END_PAIRS]] if len(spread_knots) > 1 else x[[0, 0]]
-    spread_design = _design(x.clip(*ends), spread_knots, None)
+    spread_design = _spread_design(x, x)
     coef, spread_coef = _median_and_spread(design, spread_design, y)
-    spread = np.exp(_design(at.clip(*ends), spread_knots, None) @ spread_coef)
+    spread = np.exp(_spread_design(at, x) @ spread_coef)
     scale = np.exp(spread_design @ spread_coef)
 
     is_estimable = np.minimum(_CENTILES, 100 - _CENTILES) * len(x) >= 100 * _TAIL_PAIRS
@@ -77,6 +73,12 @@ def _design(x: NDArray, knots: NDArray, sex: NDArray | None) -> NDArray:
     """Give as many terms as there are knots, the first of them constant, and then one for sex."""
     terms = restricted_cubic_basis(x - knots[0], knots - knots[0])[:, : len(knots) - 1]
     return np.column_stack([np.ones(len(x)), terms, *([] if sex is None else [sex])])
+
+
+def _spread_design(at: NDArray, x: NDArray) -> NDArray:
+    """Give terms that level off where the ages `x` run out, since few pairs say little there."""
+    degree = 0 if len(x) < 100 or np.ptp(x) == 0 else 1 if len(x) < 500 else 2
+    return np.vander(np.tanh((at - x.mean()) / (2 * x.std() or 1)), degree + 1, increasing=True)
 
 
 def _least_squares(design: NDArray, y: NDArray, weights: NDArray | float = 1.0) -> NDArray:
