@@ -9,9 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import ExtrapolationWarning, InvalidValueError, InvalidValueWarning, UnitError
-from ..tables import MEASURES, Table
-from ..tables._cells import read_labels
-from ..tables._vocabulary import normalise, parse_name
+from ..tables import MEASURES, Table, normalise, parse_name, read_labels
 
 _FINDINGS: dict[str | None, float] = {
     **dict.fromkeys(["1", "1.0", "true", "yes", "y", "present", "seen", "visible"], 1.0),

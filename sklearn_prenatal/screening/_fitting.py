@@ -49,6 +49,14 @@ def read_labels(X: Table | NDArray, y: ArrayLike, unaffected: Hashable) -> Label
     check_classification_targets(np.repeat(distinct, 2))
     base = find_unaffected(distinct, np.bincount(codes), unaffected)
     labels = distinct.tolist()
+    # scikit-learn's wrappers recode labels alphabetically, which turns "affected" into 0.
+    is_code = unaffected is None and distinct.dtype.kind == "i" and isinstance(X, Table)
+    if is_code and len(labels) == 2 and np.mean(codes == base) < 1 / 3:
+        raise ValueError(
+            f"Most rows are of class {labels[1 - base]}, so it is unclear which is unaffected. Pass "
+            "`unaffected`, or, if cross_val_predict or the like recoded your labels, use True for "
+            "affected and False for unaffected."
+        )
     ranks = [[*TRISOMIES, None].index(trisomy_named(label)) for label in labels]
     order = sorted(range(len(labels)), key=lambda k: (k != base, ranks[k]))
     return Labels([labels[k] for k in order], np.argsort(order)[codes])
@@ -80,6 +88,9 @@ def _match_labels(parameters: Parameters, labels: Labels) -> Parameters:
     known: dict[Any, str] = {trisomy_named(c): c for c in affected}
     known.pop(None, None)
     known |= dict(zip(parameters["labels"][1:], affected, strict=True)) | {c: c for c in affected}
+    if len(labels.names) > 2:  # codes from cross_val_predict, which count along `classes_`
+        ordered = sorted(zip(parameters["labels"], parameters["conditions"], strict=True))
+        known = {code: c for code, (_, c) in enumerate(ordered) if c != base} | known
     matched = [known.get(label, known.get(trisomy_named(label))) for label in labels.names[1:]]
     if matched == [None] and not (trisomy_named(labels.names[1]) and trisomy_named(affected[0])):
         matched = affected[:1]

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from ._names import is_nt
 from ._pregnancies import Block, Limits, Pregnancies
 
-_ROWS_AT_ONCE = 8192  # the work arrays then stay in the processor's cache
+_ROWS_AT_ONCE = 4096  # the work arrays then stay in the processor's cache
+_PATTERNS_AT_ONCE = 256
+_MOMENTS = ("mean", "sd", "correlation")
 _OUTER_SDS = 4.0
 _HIGHLY_CORRELATED_VIF = 2.0  # a multiple correlation of 0.7
 
@@ -20,101 +22,124 @@ def variance_inflation(correlation: NDArray | list) -> NDArray:
     return np.diag(np.linalg.inv(correlation)).copy()
 
 
-def missing_patterns(scores: list[NDArray]) -> Iterator[tuple[NDArray, NDArray | None]]:
-    """Yield the markers observed together and the rows that have them (None for every row)."""
-    gaps = {j: gap for j, score in enumerate(scores) if (gap := np.isnan(score)).any()}
-    if not gaps:
-        yield np.arange(len(scores)), None
-        return
-    # Eight markers to a byte, because NumPy sorts bytes in linear time.
-    keys = np.zeros((-(-len(gaps) // 8), len(scores[0])), dtype=np.uint8)
-    for bit, gap in enumerate(gaps.values()):
-        keys[bit // 8] += gap.view(np.uint8) * np.uint8(1 << bit % 8)
-    order = np.lexsort(keys)
+def missing_patterns(gaps: list[NDArray]) -> tuple[NDArray, list[NDArray]]:
+    """Each combination of observed markers, as a row of flags, and the rows that have it."""
+    # Sixteen markers to a key, because NumPy sorts such short integers in linear time.
+    keys = np.zeros((-(-len(gaps) // 16), len(gaps[0])), dtype=np.uint16)
+    for bit, gap in enumerate(gaps):
+        keys[bit // 16] += gap * np.uint16(1 << bit % 16)
+    order = np.argsort(keys[0], kind="stable") if len(keys) == 1 else np.lexsort(keys)
     keys = keys.take(order, axis=1)
-    for rows in np.split(order, np.flatnonzero((keys[:, 1:] != keys[:, :-1]).any(axis=0)) + 1):
-        observed = [j for j in range(len(scores)) if j not in gaps or not gaps[j][rows[0]]]
-        yield np.array(observed, dtype=int), rows
+    starts = np.flatnonzero(np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)))
+    return ~np.array([gap[order[starts]] for gap in gaps]).T, np.split(order, starts[1:])
 
 
-class _Marginal:
-    """One class's distribution of the observed markers, ready to standardise scores."""
+class _Marginals:
+    """Two classes' distributions of the markers in each pattern; a missing one has no effect."""
 
-    def __init__(self, distribution: dict[str, Any], observed: NDArray) -> None:
-        sd = np.asarray(distribution["sd"])[observed]
-        correlation = np.asarray(distribution["correlation"])[observed][:, observed]
-        values, vectors = np.linalg.eigh(correlation)
+    def __init__(self, distributions: list[dict[str, Any]], observed: NDArray) -> None:
+        size = observed.shape[1]
+        mean, sd, correlation = (np.array([own[key] for own in distributions]) for key in _MOMENTS)
+        both = (observed[:, :, None] & observed[:, None, :])[:, None]
+        values, vectors = np.linalg.eigh(np.where(both, correlation, np.eye(size)))
         # The symmetric root ties each whitened score to its own marker, whatever their order.
-        self.whiten = (vectors / np.sqrt(values)) @ vectors.T / sd
-        self.log_scale = np.log(sd) + vectors**2 @ np.log(values) / 2
-        self.mean = np.asarray(distribution["mean"])[observed, None]
-        slope = distribution.get("slope")
-        self.slope = None if slope is None else np.asarray(slope)[observed, None]
-
-    def standardise(self, z: NDArray, days: NDArray | None) -> NDArray:
-        mean = self.mean if self.slope is None or days is None else self.mean + self.slope * days
-        return self.whiten @ (z - mean)
+        root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
+        whiten = root * both / sd[:, None, :]
+        log_scale = np.log(sd) + (vectors**2 @ np.log(values)[..., None])[..., 0] / 2
+        self.constant = (log_scale[:, 0] - log_scale[:, 1]) * observed
+        # One product standardises for both classes: its input is scores, a one, and any days.
+        columns = [whiten, -whiten @ mean[:, :, None]]
+        if any("slope" in own for own in distributions):
+            slope = np.array([own.get("slope", [0] * size) for own in distributions])
+            columns.append(-whiten * slope[:, None, :])
+        self.standardise = np.concatenate(columns, axis=-1).reshape(len(observed), 2 * size, -1)
 
 
 def log_ratio(
     block: Block, pair: tuple[str, str], data: Pregnancies, limits: Limits, detail: bool
 ) -> tuple[NDArray, NDArray | None]:
     """Log likelihood ratios; with `detail`, one row per marker and the scores as truncated."""
-    names = block["markers"]
-    scores = [data.scores[name] for name in names]
+    names, size = block["markers"], len(block["markers"])
+    distributions = [block["distributions"][condition] for condition in pair]
     bounds = np.array([limits[name][:2] for name in names])
-    days = _days(block, data)
-    result = np.zeros((len(names), data.size) if detail else data.size)
-    used = np.array(scores) if detail else None
-    for observed, rows in missing_patterns(scores):
-        if not len(observed):
-            continue
-        base, affected = (_Marginal(block["distributions"][c], observed) for c in pair)
-        constant = base.log_scale - affected.log_scale
-        rising = [i for i, j in enumerate(observed) if limits[names[j]][2]]
-        for part in _parts(rows, data.size):
-            z = np.array([scores[j][part] for j in observed])
-            day = None if days is None else np.array([days[j][part] for j in observed])
-            z.clip(bounds[observed, :1], bounds[observed, 1:], out=z)
-            u0, u1 = base.standardise(z, day), affected.standardise(z, day)
-            for i in rising:
-                _hold_at_turn(
-                    z[i], bounds[observed[i]], u0, u1, base.whiten[:, i], affected.whiten[:, i]
-                )
-            u0 *= u0
-            u1 *= u1
-            u0 -= u1
-            if used is None:
-                result[part] = np.full(len(observed), 0.5) @ u0 + constant.sum()
-            else:
-                cells = np.ix_(observed, np.arange(data.size)[part] if rows is None else part)
-                result[cells], used[cells] = u0 / 2 + constant[:, None], z
+    days = _days(block, data) if any("slope" in own for own in distributions) else []
+    result = np.empty((size, data.size) if detail else data.size)
+    used = np.empty_like(result) if detail else None
+    halves = np.repeat([0.5, -0.5], size)
+    rising = [j for j, name in enumerate(names) if limits[name][2]]
+    parts = _parts(names, data, days, bounds, distributions)
+    for rows, inputs, observed, standardise, constant in parts:
+        z, u = inputs[:size], standardise @ inputs
+        for j in rising:
+            if observed[j]:
+                _hold_at_turn(z[j], bounds[j], u, standardise[:, j], 2 * halves)
+        u *= u
+        if used is None:
+            result[rows] = halves @ u + constant.sum()
+        else:
+            result[:, rows] = (u[:size] - u[size:]) / 2 + constant[:, None]
+            used[:, rows] = np.where(observed[:, None], z, np.nan)
     return result, used
 
 
-def _parts(rows: NDArray | None, size: int) -> Iterator[slice | NDArray]:
-    for start in range(0, size if rows is None else len(rows), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        yield part if rows is None else rows[part]
+def _parts(
+    names: list[str], data: Pregnancies, days: list, bounds: NDArray, distributions: list
+) -> Iterator[tuple]:
+    """Yield rows that lack the same markers, their truncated inputs, and their marginals."""
+    columns = [*(data.scores[name] for name in names), np.broadcast_to(1.0, data.size), *days]
+    highest = np.minimum(np.append(bounds[:, 1], [np.inf] * (1 + len(days))), 1e100)[:, None]
+
+    def truncated(rows: slice) -> NDArray:
+        inputs = np.array([column[rows] for column in columns])
+        np.fmin(inputs, highest, out=inputs)  # NaN becomes finite, and is then multiplied by 0
+        np.maximum(inputs[: len(names)], bounds[:, :1], out=inputs[: len(names)])
+        return inputs
+
+    blanks = np.array([data.blanks(name) for name in names])
+    if ((blanks == 0) | (blanks == data.size)).all():
+        marginals = _Marginals(distributions, blanks[None] == 0)
+        for rows in _slices(data.size):
+            yield (
+                rows,
+                truncated(rows),
+                blanks == 0,
+                marginals.standardise[0],
+                marginals.constant[0],
+            )
+        return
+    # With a pregnancy's inputs side by side, gathering it touches memory in one place.
+    table = np.empty((data.size, len(columns)))
+    for rows in _slices(data.size):
+        table[rows] = truncated(rows).T
+    patterns, groups = missing_patterns([data.gaps(name) for name in names])
+    for some in _slices(len(patterns), _PATTERNS_AT_ONCE):
+        marginals = _Marginals(distributions, patterns[some])
+        for group, *own in zip(
+            groups[some], patterns[some], marginals.standardise, marginals.constant, strict=True
+        ):
+            for part in _slices(len(group)):
+                yield group[part], table.take(group[part], axis=0).T, *own
 
 
-def _hold_at_turn(
-    z: NDArray, bounds: NDArray, u0: NDArray, u1: NDArray, w0: NDArray, w1: NDArray
-) -> None:
-    """Move one score, in place, to where the ratio stops falling with it, given the others."""
-    slope = w0 @ u0 - w1 @ u1
+def _slices(size: int, step: int = _ROWS_AT_ONCE) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, size, step))
+
+
+def _hold_at_turn(z: NDArray, bounds: NDArray, u: NDArray, rate: NDArray, signs: NDArray) -> None:
+    """Move one score, in place, to where the ratio stops falling with it, given the others.
+
+    `u` holds both classes' standardised scores, and `rate` their change with this one.
+    """
+    slope = (signs * rate) @ u
     falling = np.flatnonzero(slope < 0)
-    curvature = w0 @ w0 - w1 @ w1 or np.finfo(float).eps
+    curvature = signs @ rate**2 or np.finfo(float).eps
     step = np.clip(z[falling] - slope[falling] / curvature, *bounds) - z[falling]
     z[falling] += step
-    u0[:, falling] += np.outer(w0, step)
-    u1[:, falling] += np.outer(w1, step)
+    u[:, falling] += np.outer(rate, step)
 
 
-def _days(block: Block, data: Pregnancies) -> list[NDArray] | None:
+def _days(block: Block, data: Pregnancies) -> list[NDArray]:
     """For each marker, the days since the one on which the block's means apply."""
-    if "reference_day" not in block:
-        return None
     return [data.days(name) - block["reference_day"] for name in block["markers"]]
 
 

@@ -106,19 +106,15 @@ def _moments(residuals: NDArray, n_means: int, correlated: bool) -> tuple[NDArra
 def _expectation_maximisation(z: NDArray) -> tuple[NDArray, NDArray]:
     """Fit a Gaussian to standardised scores, from each missing pattern's sums of products."""
     size = len(z)
-    seen, products = [], []
-    for observed, rows in missing_patterns(list(z)):
-        if len(seen) * size**2 > _MAX_PATTERN_CELLS:
-            raise ValueError(
-                f"{size} markers are missing in over {len(seen)} different combinations, which is "
-                "the limit. Use fewer markers, or covariance='diagonal'."
-            )
-        if len(observed):
-            part = np.nan_to_num(z if rows is None else z[:, rows])
-            part = np.vstack([part, np.ones(part.shape[1])])
-            seen.append(np.isin(np.arange(size), observed))
-            products.append(part @ part.T)
-    sums, is_seen = np.array(products), np.array(seen)
+    is_seen, groups = missing_patterns(list(np.isnan(z)))
+    if len(groups) * size**2 > _MAX_PATTERN_CELLS:
+        raise ValueError(
+            f"The markers are missing in {len(groups)} different combinations, and the limit for "
+            f"{size} markers is {_MAX_PATTERN_CELLS // size**2}. Use fewer markers, or "
+            "covariance='diagonal'."
+        )
+    padded = np.vstack([np.nan_to_num(z), ~np.isnan(z).all(axis=0)])  # an empty row counts for 0
+    sums = np.array([padded[:, rows] @ padded[:, rows].T for rows in groups])
     both, counts = is_seen[:, :, None] & is_seen[:, None, :], sums[:, -1, -1]
     mean, covariance = np.zeros(size), np.eye(size)
     for _ in range(_MAX_EM_STEPS):

@@ -66,7 +66,10 @@ def name_columns(X: NDArray, parameters: Parameters, on_invalid: str) -> Measure
         raise ValueError(f"X has {X.shape[1]} features, but the markers are {names}.")
     if any(marker != {"scale": "as_given"} for marker in parameters["markers"].values()):
         return Table(pd.DataFrame(X, columns=names), on_invalid=on_invalid)
-    values = dict(zip(names, X.T, strict=True))
+    columns = np.empty(X.shape[::-1])
+    for start in range(0, len(X), 4096):  # in blocks, a transpose stays in the cache
+        columns[:, start : start + 4096] = X[start : start + 4096].T
+    values = dict(zip(names, columns, strict=True))
     return Measurements(pd.RangeIndex(len(X)), values, {name: name for name in names})
 
 

@@ -42,7 +42,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         weight and ids. MoMs are modelled as log10, yes/no columns as binary, others as given.
     parameters : {"prc3", "fmf_combined"} or dict, optional
         A published set, or one from :func:`gaussian_parameters` or :func:`load_parameters`.
-        `fit` then learns no distributions, and keeps the conditions that `y` holds.
+        `fit` then learns no distributions, and keeps the conditions that `y` holds. Of two
+        labels, the affected one is the first condition unless it names another; more than two
+        integer codes count along the sorted conditions.
     prior : str, float or dict, default="auto"
         An age curve ("morris", "cuckle", "snijders"), "training" for the shares in `y`, a
         probability, a column of them, or a dict of those two by condition. Trisomies without an
@@ -112,7 +114,7 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     >>> patient = {"maternal_age": 35, "crl": 60, "nt": 2.4, "pappa_mom": 0.5, "free_bhcg_mom": 2}
     >>> model.risk(pd.DataFrame([patient]))[["one_in", "risk_at", "screen_positive"]].round()
        one_in risk_at  screen_positive
-    0    25.0    term             True
+    0    26.0    term             True
     """
 
     def __init__(
@@ -211,12 +213,11 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         self.classes_, self._order = np.unique(parameters["labels"], return_index=True)
         self.vif_ = variance_inflation(parameters)
         self.vif_max_ = float(self.vif_.max())
-        if self.vif_max_ >= UNSTABLE_VIF:
+        if unstable := self.vif_.index[self.vif_ >= UNSTABLE_VIF].tolist():
             warnings.warn(
-                f"VIFmax is {self.vif_max_:.1f}: {self.vif_.index[self.vif_ >= UNSTABLE_VIF].tolist()}"
-                " are so correlated with other markers that small errors in the parameters can "
-                "give affected pregnancies very low risks. Leave one out, or replace a repeated "
-                "marker with CrossTrimesterRatio.",
+                f"VIFmax is {self.vif_max_:.1f}: {unstable} are so correlated with other markers "
+                "that small errors in the parameters can give affected pregnancies very low "
+                "risks. Leave one out, or replace a repeated marker with CrossTrimesterRatio.",
                 RobustnessWarning,
                 stacklevel=3,
             )
@@ -224,7 +225,7 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Return the probability of each class in `classes_`, at the time `risk_at_`."""
-        return probabilities(self._score(X)[1])[self._order].T
+        return probabilities(self._score(X)[1][self._order]).T
 
     def predict_log_proba(self, X: ArrayLike) -> NDArray:
         """Return the natural logarithm of `predict_proba`, which does not underflow."""

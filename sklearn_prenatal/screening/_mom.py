@@ -198,7 +198,7 @@ class MoMTransformer(TransformerMixin, BaseEstimator):
                 cause += " of {:g} to {:g} mm".format(*NT_CRL_RANGE)
             problems += discard(own, unusable & ~np.isnan(own), name, cause, index, shown=dates)
         table.report(problems)
-        weights = {name: read["maternal_weight"] for name in self._weighed}
+        weights = dict.fromkeys(self._weighed, read.get("maternal_weight"))
         return values, weeks, weights, encode_covariates(table, self._encoding)
 
     def _medians(self, X: ArrayLike) -> tuple[Any, dict, dict, dict]:

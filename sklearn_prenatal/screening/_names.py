@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..tables import Table, column_name
-from ..tables._vocabulary import normalise, parse_name
+from ..tables import Table, column_name, normalise, parse_name
 
 _NOT_MARKERS = re.compile(
     r"(maternal_)?(age|weight)(_.*)?|(ga|gestation|gestational_age|crl|prior)(_.*)?"

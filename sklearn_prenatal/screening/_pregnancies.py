@@ -28,6 +28,15 @@ class Pregnancies:
     scores: dict[str, NDArray] = field(default_factory=dict)
     crl: dict[str, NDArray] = field(default_factory=dict)
     absent: frozenset[str] = frozenset()  # markers without a column, which cost nothing to skip
+    _gaps: dict[str, NDArray] = field(default_factory=dict, init=False, repr=False)
+
+    def gaps(self, marker: str) -> NDArray:
+        if marker not in self._gaps:
+            self._gaps[marker] = np.isnan(self.scores[marker])
+        return self._gaps[marker]
+
+    def blanks(self, marker: str) -> int:
+        return int(np.count_nonzero(self.gaps(marker)))
 
     def days(self, marker: str) -> NDArray:
         return days_from_crl(self.crl[marker])

@@ -102,7 +102,7 @@ def robustness_study(
     >>> model = LikelihoodRatioRiskModel.from_published("fmf_combined")
     >>> study = robustness_study(model, ["pappa", "free_bhcg"], random_state=0)
     >>> study.table.shape, round(study.cv, 1)
-    ((4, 2), 0.1)
+    ((4, 2), 0.2)
     """
     if vary not in _USUAL_SHIFT:
         raise ValueError(f"vary must be one of {list(_USUAL_SHIFT)}, not {vary!r}.")

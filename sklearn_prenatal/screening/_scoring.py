@@ -2,6 +2,7 @@
 
 import warnings
 from copy import copy
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,10 @@ class Scoring(BaseEstimator):
         """Log odds against the unaffected class, with a row for each condition, that one first."""
         conditions = self.parameters_["conditions"]
         log_odds = np.zeros((len(conditions), data.size))
-        unaffected = 1 - sum(priors.values())
+        unaffected = 1 - reduce(np.add, priors.values())
         for row, condition in zip(log_odds[1:], conditions[1:], strict=True):
-            np.add(
-                np.log(priors[condition] / unaffected), self._log_ratio(condition, data), out=row
-            )
+            odds = priors[condition] / unaffected
+            np.add(np.log(odds, out=odds), self._log_ratio(condition, data), out=row)
         return log_odds
 
     def _score(self, X: ArrayLike) -> tuple[Measurements, NDArray]:
@@ -71,7 +71,7 @@ class Scoring(BaseEstimator):
 
     def _warn_of_gaps(self, read: Measurements, data: Pregnancies) -> None:
         gaps = {
-            name: np.count_nonzero(np.isnan(data.scores[name]))
+            name: data.blanks(name)
             for name, marker in self.parameters_["markers"].items()
             if not marker.get("optional")
         }
