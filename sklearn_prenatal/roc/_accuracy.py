@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import ExtrapolationWarning
-from ..tables import MEASURES, Table, encode_covariates, parse_gestational_age
+from ..tables import MEASURES, Table, covariate_names, encode_covariates, parse_gestational_age
 from ..tables._table import as_frame
 from ._distributions import Placements, mixture
 from ._draws import check_share, summarise
@@ -56,6 +56,23 @@ class AccuracyMixin:
             The posterior ``mean``, ``sd``, ``lower`` and ``upper``, indexed by `at`.
         """
         return self._tabulate(Placements.area, at, level)
+
+    def auc_by_time(
+        self, covariates: Mapping[str, Any] | None = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return :meth:`auc` at 60 times across the cases' range, or at each categorical time.
+
+        `covariates` gives a value for each of Stage 2's; by default they take the cases' average.
+        """
+        check_is_fitted(self)
+        if self.time is None:
+            raise ValueError("The model has no time, so it has one AUC: call auc().")
+        terms = self._placements["terms"]
+        time = terms["levels"] if len(terms["levels"]) else np.linspace(*terms["span"], 60)
+        profile = pd.DataFrame([covariates]) if covariates else None
+        row = self._read_covariates(profile, "roc", 1)
+        areas = map(Placements.area, self._distributions(time, row.repeat(len(time), axis=0)))
+        return summarise(areas, pd.Index(time, name="ga" if self._time_is_ga else self.time), level)
 
     def partial_auc(
         self, at: Any = None, max_fpr: float = 0.2, *, level: float = 0.95
@@ -155,25 +172,25 @@ class AccuracyMixin:
         frame = as_frame(at)
         if frame is None:
             index, time = self._read_times(at, timed)
-            n_terms = sum(
-                len(item["centre"]) + bool(item["blank"]) for item in self._encodings[stage]
-            )
-            covariates = np.zeros((len(time), n_terms))
         else:
-            options = {"unit": self.unit, "ga_format": self.ga_format, "on_invalid": "raise"}
-            table = Table(frame, columns=self.columns, **options)
-            index = (
-                pd.MultiIndex.from_frame(frame)
-                if frame.shape[1] > 1
-                else pd.Index(frame.iloc[:, 0])
-            )
-            time = (
-                table.numbers(measure_of(table, str(self.time))) if timed else np.zeros(len(frame))
-            )
-            covariates = encode_covariates(table, self._encodings[stage])
+            index, time = pd.MultiIndex.from_frame(frame), np.zeros(len(frame))
+            index = index if index.nlevels > 1 else index.get_level_values(0)
+            if timed:
+                table = self._table(frame)
+                time = table.numbers(measure_of(table, str(self.time)))
         if timed:
             self._check_times(time, terms)
-        return index, time, covariates
+        return index, time, self._read_covariates(frame, stage, len(time))
+
+    def _table(self, frame: pd.DataFrame) -> Table:
+        options = {"unit": self.unit, "ga_format": self.ga_format, "on_invalid": "raise"}
+        return Table(frame, columns=self.columns, **options)
+
+    def _read_covariates(self, frame: pd.DataFrame | None, stage: str, n: int) -> NDArray:
+        encoding = self._encodings[stage]
+        if frame is None:
+            return np.zeros((n, len(covariate_names(encoding))))
+        return encode_covariates(self._table(frame), encoding)
 
     def _read_times(self, at: Any, timed: bool) -> tuple[pd.Index, NDArray]:
         if at is None:

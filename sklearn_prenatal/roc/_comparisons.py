@@ -14,7 +14,7 @@ from ..tables import read_input
 from ._draws import summarise
 from ._estimator import PlacementValueROC
 from ._options import check_options
-from ._samples import read_labels, read_samples, usable_samples
+from ._samples import read_classes, read_samples, usable_samples
 from ._terms import MAX_LEVELS, check_levels
 
 _TABLE_6 = ((1, "constant"), (2, "constant"), (2, 2), (2, 4))
@@ -37,7 +37,7 @@ def paper_models(
         The measure that holds each scan's planned week.
     **options
         Further parameters of :class:`PlacementValueROC`, for all six. They replace the paper's
-        Stage 1: a logarithm, quadratic in time with constant variance.
+        choices: constant variances, and a logarithm that is quadratic in time.
 
     Returns
     -------
@@ -50,7 +50,12 @@ def paper_models(
     >>> paper_models()["C"].monotone
     True
     """
-    paper: dict[str, Any] = {"marker_transform": "log", "reference_degree": 2, "reference_variance": "constant"}
+    paper: dict[str, Any] = {
+        "marker_transform": "log",
+        "reference_degree": 2,
+        "reference_variance": "constant",
+        "roc_variance": "constant",
+    }
     by_visit = {"reference_variance": "varying", "roc_variance": "varying"}
     models: dict[str, dict[str, Any]] = {
         "A": {"n_bootstrap": 0, "random_effects": False},
@@ -164,7 +169,7 @@ def binormal_auc(
     check_options(vars(model))
     samples = read_samples(read_input(model, X, reset=True, min_features=2), marker, time)
     rows = np.arange(len(samples.markers))
-    is_case = read_labels(y, rows, model.pos_label)[2][:, None]
+    is_case = read_classes(y, rows, model.pos_label)[2][:, None]
     usable = usable_samples(samples.markers, samples.times)
     visits, rng = np.unique(samples.times[usable]), check_random_state(model.random_state)
     means, variances = np.empty((2, 2, len(visits[:MAX_LEVELS]), model.n_draws))

@@ -21,7 +21,7 @@ from ._samples import (
     interior,
     marker_unit,
     measure_of,
-    read_labels,
+    read_classes,
     read_samples,
     read_subjects,
     refuse_unjoined_rows,
@@ -73,8 +73,8 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         time its own. A number makes it proportional to that power of time.
     roc_degree : {"auto", 0, 1, 2, 3, 4}, default=1
         The degree of Stage 2's polynomial in time.
-    roc_variance : {"auto", "constant", "varying"} or float, default="constant"
-        Stage 2's variance.
+    roc_variance : {"auto", "constant", "varying"} or float, default="auto"
+        Stage 2's variance. With `monotone` it is constant.
     categorical_time : bool, default=False
         Give each distinct time, of at most 50, its own mean in place of the polynomials.
     case_time : bool, default=False
@@ -171,7 +171,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         reference_degree: int | str = "auto",
         reference_variance: float | str = "auto",
         roc_degree: int | str = 1,
-        roc_variance: float | str = "constant",
+        roc_variance: float | str = "auto",
         categorical_time: bool = False,
         case_time: bool = False,
         link: str = "probit",
@@ -237,7 +237,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
             The fitted model.
         """
         samples, subjects, rng = self._start(X, groups)
-        self.classes_, positive, is_case = read_labels(y, subjects, self.pos_label)
+        self.classes_, positive, is_case = read_classes(y, subjects, self.pos_label)
         self.pos_label_ = self.classes_.tolist()[positive]
         case_time = self.case_time or np.isnan(samples.times[~is_case]).all()
         untimed = samples._replace(times=np.zeros(samples.times.shape)) if case_time else samples
@@ -326,7 +326,8 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         self, cases: Group, case_scores: NDArray, markers: Group | None, rng: Generator
     ) -> None:
         linked = cases._replace(values=link_scores(case_scores, self.link))
-        sketch = choose_terms(linked, self.roc_degree, self.roc_variance, self.categorical_time)
+        variance = "constant" if self.monotone else self.roc_variance
+        sketch = choose_terms(linked, self.roc_degree, variance, self.categorical_time)
         regression = Regression.prepare(linked, sketch, self.random_effects)
         names = term_names(sketch.terms, self.time, covariate_names(self._encodings["roc"]))
         common: dict[str, Any] = {

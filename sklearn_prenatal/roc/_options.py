@@ -57,9 +57,9 @@ def _check_combinations(options: Mapping[str, Any]) -> None:
         for name in ("monotone", "categorical_time", "case_time"):
             if options[name]:
                 raise ValueError(f"{name} needs a time, but time=None.")
-    is_line = options["roc_degree"] == 1 and options["roc_variance"] in ("constant", 0)
+    is_line = options["roc_degree"] == 1 and options["roc_variance"] in ("auto", "constant", 0)
     if options["monotone"] and (options["categorical_time"] or not is_line):
         raise ValueError(
             "monotone orders the ROC curves through one slope, so it needs continuous time, "
-            "roc_degree=1 and roc_variance='constant'."
+            "roc_degree=1 and a constant roc_variance."
         )

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from .._targets import binary_classes
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from ..tables import Table, encode_covariates
-from ..tables._vocabulary import parse_name
+from ..tables import Table, encode_covariates, parse_name
 from ._terms import FEWEST_SUBJECTS, Group, within_reach
 
 _SUBJECT_COLUMNS = ("id", "pregnancy_id", "subject_id", "patient_id")
@@ -200,27 +199,15 @@ def _positive(classes: NDArray, pos_label: Hashable) -> int:
     return 1
 
 
-def read_labels(y: Any, subjects: NDArray, pos_label: Hashable) -> tuple[NDArray, int, NDArray]:
+def read_classes(y: Any, subjects: NDArray, pos_label: Hashable) -> tuple[NDArray, int, NDArray]:
     """Return the two classes, the position of the cases' class, and which rows are cases."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if n_missing := np.sum(pd.isna(np.asarray(y))):
-        raise ValueError(f"y is missing (NaN) in {n_missing} rows. Leave them out.")
     y = column_or_1d(y, warn=True)
     if len(y) != len(subjects):
         raise ValueError(f"X has {len(subjects)} rows, but y has {len(y)}.")
-    if y.dtype.kind == "f" and np.isinf(y).any():
-        raise ValueError("y holds infinity, not two classes.")
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) == 1:
-        raise ValueError(
-            f"y holds 1 class, {classes.tolist()}; both cases and controls are needed."
-        )
-    if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. y holds {classes[:6].tolist()}."
-        )
+    classes = binary_classes(y)
+    codes = y == classes[1]
     if n_mixed := np.count_nonzero(np.bincount(subjects, codes) % np.bincount(subjects)):
         raise ValueError(
             f"{n_mixed} groups hold both cases and controls. groups must name each row's subject, "

@@ -13,7 +13,7 @@ from ..tables import read_input
 from ._accuracy import AccuracyMixin
 from ._distributions import link_log_slope, link_scores, log_density
 from ._reference import Reference, scores
-from ._samples import Samples, read_labels, read_samples, read_subjects
+from ._samples import Samples, read_classes, read_samples, read_subjects
 from ._stage import Parameters, locate, total_sd
 from ._terms import Terms, covered
 
@@ -116,7 +116,7 @@ class SubjectMixin(AccuracyMixin):
             under the model with normal errors.
         """
         reference, samples, stage = self._fitted_reference(), self._read(X), self._placements
-        is_case = read_labels(y, np.arange(len(samples.markers)), self.pos_label_)[2]
+        is_case = read_classes(y, np.arange(len(samples.markers)), self.pos_label_)[2]
         usable = self._usable(samples, [reference["stage"]["terms"]])
         usable[is_case] &= covered(stage["terms"], samples.times[is_case])
         rows, time = np.nonzero(usable)[0], samples.times[usable]

@@ -86,13 +86,27 @@ def column_scales(design: NDArray) -> NDArray:
 
 
 class Sketch(NamedTuple):
-    """A fit that takes the samples as independent: enough to choose terms and weights."""
+    """A quick fit by weighted least squares: enough to choose terms and weights."""
 
     terms: Terms
     coef: NDArray
     shape: NDArray
     sd: float
     bic: float
+
+
+def _deviance(group: Group, design: NDArray, residuals: NDArray) -> float:
+    """Refit with a random intercept, whose variance is taken from the residuals' correlation."""
+    sizes, squares = group.sizes, residuals @ residuals
+    n_pairs = max(sizes @ (sizes - 1), 1)
+    covariance = (np.sum(group.totals(residuals) ** 2) - squares) / n_pairs
+    correlation = np.clip(covariance * len(residuals) / squares, 0, 0.99)
+    ratio = correlation / (1 - correlation)
+    columns = np.column_stack([design, residuals])
+    sums = group.totals(columns)
+    gram = columns.T @ columns - sums.T * (ratio / (1 + sizes * ratio)) @ sums
+    form = gram[-1, -1] - gram[-1, :-1] @ np.linalg.lstsq(gram[:-1, :-1], gram[-1, :-1])[0]
+    return len(residuals) * np.log(form) + np.log1p(sizes * ratio).sum()
 
 
 def _sketch(group: Group, terms: Terms) -> Sketch:
@@ -105,7 +119,7 @@ def _sketch(group: Group, terms: Terms) -> Sketch:
     for _ in range(50):
         weights = 1 / spread(terms, group.time, shape)
         weighted, response = design * weights[:, None], (group.values - level) * weights
-        coef = np.linalg.lstsq(weighted.T @ weighted, weighted.T @ response, rcond=None)[0]
+        coef = np.linalg.lstsq(weighted.T @ weighted, weighted.T @ response)[0]
         squares = (response - weighted @ coef) ** 2
         if squares.mean() <= 1e-18 * np.mean(response**2):
             raise ValueError(
@@ -115,8 +129,8 @@ def _sketch(group: Group, terms: Terms) -> Sketch:
         if np.all(abs(step) < 1e-3):
             break
         shape += step.clip(-0.5, 0.5)
+    deviance = _deviance(group, weighted, response - weighted @ coef) - 2 * np.log(weights).sum()
     coef[0] += level
-    deviance = n * np.log(squares.mean()) - 2 * np.log(weights).sum()
     bic = deviance + (len(coef) + len(shape)) * np.log(n)
     return Sketch(terms, coef / scales, shape, float(np.sqrt(squares.mean())), float(bic))
 
