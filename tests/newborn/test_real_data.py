@@ -66,6 +66,6 @@ def test_the_proteome_is_refused_with_a_way_out_that_works(shared):
     X, y = table.iloc[:, 3:], table["ga_weeks"]
     with pytest.raises(ValueError, match=r"terms.*GB.*interactions=False"):
         pipeline().fit(X, y)
-    train, test = next(GroupKFold(3).split(X, y, table["pregnancy_id"]))
-    model = pipeline(interactions=False).fit(X.iloc[train], y.iloc[train])
-    assert model.score(X.iloc[test], y.iloc[test]) > 0.7
+    folds = {"cv": GroupKFold(2), "groups": table["pregnancy_id"]}
+    predicted = cross_val_predict(pipeline(interactions=False), X, y, **folds)
+    assert abs(predicted - y).mean() < abs(y.median() - y).mean() / 2
