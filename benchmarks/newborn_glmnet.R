@@ -1,0 +1,11 @@
+# Times cv.glmnet for newborn.py. Arguments: a file of doubles (y, then X by column), rows, columns.
+suppressMessages({library(glmnet); library(jsonlite)})
+args <- commandArgs(trailingOnly = TRUE)
+n <- as.numeric(args[2])
+input <- file(args[1], "rb")
+y <- readBin(input, "double", n)
+x <- matrix(readBin(input, "double", n * as.numeric(args[3])), n)
+close(input)
+taken <- system.time(fit <- cv.glmnet(x, y, alpha = 0.5, foldid = rep_len(1:5, n)))
+result <- list(seconds = sum(taken[1:2]), coef = as.numeric(coef(fit, s = "lambda.min")))
+cat(toJSON(result, digits = 12, auto_unbox = TRUE), "\n")
