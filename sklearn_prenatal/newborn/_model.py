@@ -19,7 +19,14 @@ from ._columns import read_newborns
 from ._design import Basis, evaluate, row_blocks
 from ._folds import given_splits
 from ._held_out import cross_table, error_quantiles, error_spread, spread_at
-from ._predictors import UNLIMITED, learn_predictors, read_predictors, read_target, rows_with_target
+from ._predictors import (
+    UNLIMITED,
+    keep_rows,
+    learn_predictors,
+    read_predictors,
+    read_target,
+    rows_with_target,
+)
 from ._training import check_parameters, train, unpenalized_inputs
 
 
@@ -168,9 +175,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
         known = rows_with_target(y)
         splits = given_splits(self.cv, y, groups)
         self._inputs = learn_predictors(table, self.covariates)
-        columns = read_predictors(table, self._inputs)
-        if not known.all():
-            columns, y = [column[known] for column in columns], y[known]
+        columns, y = keep_rows(read_predictors(table, self._inputs), known), y[known]
         free = unpenalized_inputs(table, self._inputs, self.unpenalized)
         result = train(self, columns, y, self._inputs, free, splits)
         self._warn_of_gaps(columns)

@@ -58,6 +58,28 @@ def rows_with_target(y: NDArray) -> NDArray:
     return known
 
 
+class _Subset:
+    """Some rows of a column, copied only while they are being read."""
+
+    def __init__(self, column: NDArray, rows: NDArray) -> None:
+        self.column, self.rows = column, rows
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: NDArray | slice) -> NDArray:
+        return self.column[self.rows[index]]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
+        return self[:]
+
+
+def keep_rows(columns: list[NDArray], known: NDArray) -> list[Any]:
+    """Drop rows without holding a second copy of the cohort."""
+    rows = np.flatnonzero(known)
+    return columns if known.all() else [_Subset(column, rows) for column in columns]
+
+
 def _sex_codes(table: Table) -> list[float] | None:
     """Return the two commonest numeric codes, or None for words. Their meaning is not needed."""
     try:

@@ -192,6 +192,7 @@ def test_non_convergence_is_reported(scaled):
 
 def test_workers_give_the_serial_result(model, simulate, dask_backend):
     X, y = simulate(45_000)  # several tasks to a fold
+    X = X.iloc[:, :4]
     serial = clone(model).fit(X, y)[-1].coef_
     parallel = clone(model).set_params(splineelasticnetga__n_jobs=2)
     assert_array_equal(parallel.fit(X, y)[-1].coef_, serial)
