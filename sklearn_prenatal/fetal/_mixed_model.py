@@ -18,6 +18,7 @@ _ROW, _COLUMN = np.triu_indices(3)
 _UNITS = np.zeros((6, 3, 3))  # a basis of the symmetric matrices
 _UNITS[range(6), _ROW, _COLUMN] = _UNITS[range(6), _COLUMN, _ROW] = 1
 _FIRST_VARIANCES = np.array([0.5, 1.5, 6])  # along the axes, from the least to the best measured
+_PATIENCE = 12  # passes, by which most fits are settled
 _RIDGE = 1e-10
 _SHIFT_SD = 0.3  # of the prior on the birth's log shift
 
@@ -188,6 +189,12 @@ def first_guess(curve: Curve, points: Points, power: float, own_birth_noise: boo
     return Start(guess, own, axes, np.diag(_FIRST_VARIANCES), guess)
 
 
+def _calm(paces: NDArray, moves: NDArray) -> NDArray:
+    """Slow the fetuses whose last two `moves` oppose, as they do where a curve fits badly."""
+    persistence = (moves[0] * moves[1]).sum(axis=0) / ((moves[1] ** 2).sum(axis=0) + 1e-200)
+    return np.clip(paces / np.clip(1 - persistence, 0.9, 3), 0.05, 1)
+
+
 def fit_population(
     curve: Curve, points: Points, start: Start, *, estimate_power: bool, max_iter: int, tol: float
 ) -> Fit:
@@ -195,6 +202,7 @@ def fit_population(
     population, own, axes, covariance, first = start
     parts = [(rows, points.take(rows)) for rows in blocks(own.shape[1], len(points.ages))]
     pace, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
+    own_paces, last_moves = np.ones(own.shape[1]), np.zeros_like(own)
     for n_iter in range(1, max_iter + 1):
         pieces = []
         for rows, part in parts:
@@ -225,7 +233,10 @@ def fit_population(
         sizes, vectors = np.linalg.eigh(covariance + _UNITS.T @ variance_step[:6])
         factor = vectors * np.sqrt(np.maximum(sizes, 0))
         covariance = factor @ factor.T
-        own = curve.confine(population.fixed, own + length * (proposal - own))
+        moves = curve.confine(population.fixed, proposal) - own
+        if n_iter > _PATIENCE:
+            own_paces = _calm(own_paces, np.linalg.solve(axes, [moves, last_moves]))
+        own, last_moves = curve.confine(population.fixed, own + length * own_paces * moves), moves
         population = population._replace(
             fixed=population.fixed + length * fixed_step,
             spread=axes @ factor,
