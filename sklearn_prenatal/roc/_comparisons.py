@@ -174,7 +174,7 @@ def binormal_auc(
     visits, rng = np.unique(samples.times[usable]), check_random_state(model.random_state)
     means, variances = np.empty((2, 2, len(visits[:MAX_LEVELS]), model.n_draws))
     for k, (name, members) in enumerate({"controls": ~is_case, "cases": is_case}.items()):
-        group = samples.group(name, usable & members, rows, samples.covariates([]))
+        group = samples.group(name, usable & members, rows, samples.covariates([]), [])
         check_levels(group, visits)
         for j, visit in enumerate(visits):
             values = group.values[group.time == visit]

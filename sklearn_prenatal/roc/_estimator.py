@@ -10,10 +10,10 @@ from scipy.special import ndtri
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
-from ..tables import covariate_names, learn_covariates, read_input
+from ..tables import learn_covariates, read_input
 from ._distributions import link_scores
 from ._options import SLOPE_SIGNS, check_options
-from ._placements import fit_placements, fit_placements_nuts, pool_resamples
+from ._placements import fit_placements, fit_placements_nuts, pool_resamples, prepare_placements
 from ._reference import fit_reference, scores
 from ._samples import (
     Samples,
@@ -27,7 +27,6 @@ from ._samples import (
     refuse_unjoined_rows,
     usable_samples,
 )
-from ._stage import Regression
 from ._subjects import SubjectMixin
 from ._tables import describe_stages, tabulate_draws
 from ._terms import Group, check_time_varies, choose_terms, term_names
@@ -245,14 +244,14 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         usable = usable_samples(samples.markers, times)
         of_cases, of_controls = usable & is_case[:, None], usable & ~is_case[:, None]
 
-        self._learn_covariates(samples, "reference", of_controls)
-        covariates = samples.covariates(self._encodings["reference"], usable.any(axis=1))
-        controls = untimed.group("controls", of_controls, subjects, covariates)
+        encoding = self._learn_covariates(samples, "reference", of_controls)
+        covariates = samples.covariates(encoding, usable.any(axis=1))
+        controls = untimed.group("controls", of_controls, subjects, covariates, encoding)
         categorical = self.categorical_time and not case_time
         if self.time is not None and not case_time:
             check_time_varies(controls)
             of_cases = comparable(times, of_cases, controls, categorical)
-        markers = untimed.group("cases", of_cases, subjects, covariates)
+        markers = untimed.group("cases", of_cases, subjects, covariates, encoding)
         cases = self._cases(samples, of_cases, subjects)
         self._reference = reference = fit_reference(
             controls,
@@ -308,16 +307,17 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         seed = check_random_state(self.random_state).randint(2**31 - 1, size=4)
         return samples, read_subjects(samples, groups), np.random.default_rng(seed)
 
-    def _learn_covariates(self, samples: Samples, stage: str, usable: NDArray) -> None:
+    def _learn_covariates(self, samples: Samples, stage: str, usable: NDArray) -> list:
         own = getattr(self, f"{stage}_covariates")
         names, rows = self.covariates if own is None else own, usable.any(axis=1)
         wanted = len(names) and rows.any()
         self._encodings[stage] = learn_covariates(samples.part(rows), names) if wanted else []
+        return self._encodings[stage]
 
     def _cases(self, samples: Samples, usable: NDArray, subjects: NDArray) -> Group:
-        self._learn_covariates(samples, "roc", usable)
-        covariates = samples.covariates(self._encodings["roc"], usable.any(axis=1))
-        cases = samples.group("cases", usable, subjects, covariates)
+        encoding = self._learn_covariates(samples, "roc", usable)
+        covariates = samples.covariates(encoding, usable.any(axis=1))
+        cases = samples.group("cases", usable, subjects, covariates, encoding)
         if self.time is not None:
             check_time_varies(cases)
         return cases
@@ -328,8 +328,8 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         linked = cases._replace(values=link_scores(case_scores, self.link))
         variance = "constant" if self.monotone else self.roc_variance
         sketch = choose_terms(linked, self.roc_degree, variance, self.categorical_time)
-        regression = Regression.prepare(linked, sketch, self.random_effects)
-        names = term_names(sketch.terms, self.time, covariate_names(self._encodings["roc"]))
+        regression = prepare_placements(linked, sketch, self.random_effects)
+        names = term_names(sketch.terms, self.time, cases.covariate_names)
         common: dict[str, Any] = {
             "sign": SLOPE_SIGNS[self.monotone],
             "n_draws": self.n_draws,

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ._distributions import link_scores
 from ._reference import Reference, scores
 from ._stage import Parameters, Regression, Stage, blocks
-from ._terms import Group
+from ._terms import Group, Sketch
 
+_USUAL_SIZE = 3.0  # of linked placement values, up to an AUC of about 0.98
 _DIC_DRAWS = 400  # a deviance with t errors is an integral, too slow to take at every draw
 
 
@@ -27,6 +28,12 @@ def _shapes(regression: Regression, residuals: NDArray, n: int, rng: Generator) 
     if not len(regression.sketch.shape):
         return np.empty((n, 0))
     return regression.rescale(regression.resample(n, rng), residuals**2)[1]
+
+
+def prepare_placements(linked: Group, sketch: Sketch, random_effects: bool) -> Regression:
+    """Keep the paper's prior, but widen it for a marker so good that it would not be vague."""
+    size = np.sqrt(np.mean(linked.values**2))
+    return Regression.prepare(linked, sketch, random_effects, max(size / _USUAL_SIZE, 1.0))
 
 
 def fit_placements(regression: Regression, sign: int, n_draws: int, rng: Generator) -> Posterior:

@@ -12,8 +12,8 @@ from sklearn.utils.validation import column_or_1d
 
 from .._targets import binary_classes
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from ..tables import Table, encode_covariates, parse_name
-from ._terms import FEWEST_SUBJECTS, Group, within_reach
+from ..tables import Table, covariate_names, encode_covariates, parse_name
+from ._terms import FEWEST_SUBJECTS, Group, check_levels, within_reach
 
 _SUBJECT_COLUMNS = ("id", "pregnancy_id", "subject_id", "patient_id")
 _UNAFFECTED = re.compile(
@@ -54,7 +54,9 @@ class Samples(NamedTuple):
         options = {"unit": table.unit, "ga_format": table.ga_format, "on_invalid": table.on_invalid}
         return Table(table.frame[rows], columns=dict(table.renames), **options)
 
-    def group(self, name: str, usable: NDArray, subjects: NDArray, covariates: NDArray) -> Group:
+    def group(
+        self, name: str, usable: NDArray, subjects: NDArray, covariates: NDArray, encoding: list
+    ) -> Group:
         """Gather the marked samples by subject."""
         rows, visits = np.nonzero(usable)
         order = np.argsort(subjects[rows], kind="stable")
@@ -68,7 +70,8 @@ class Samples(NamedTuple):
         values = self.markers[rows, visits]
         if not np.ptp(values):
             raise ValueError(f"The marker is constant among the {name}: always {values[0]:g}.")
-        return Group(name, values, self.times[rows, visits], covariates[rows], starts)
+        times, names = self.times[rows, visits], covariate_names(encoding)
+        return Group(name, values, times, covariates[rows], starts, names)
 
 
 def measure_of(table: Table, name: str) -> str:
@@ -123,6 +126,7 @@ def usable_samples(markers: NDArray, times: NDArray) -> NDArray:
 def comparable(times: NDArray, of_cases: NDArray, controls: Group, categorical: bool) -> NDArray:
     """Unmark the cases' samples that have no controls near their time, if most others have."""
     if categorical:
+        check_levels(controls, np.unique(controls.time))
         alone = of_cases & ~np.isin(times, controls.time)
     else:
         alone = of_cases & ~within_reach(controls.time.min(), controls.time.max(), times)

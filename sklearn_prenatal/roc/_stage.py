@@ -52,7 +52,7 @@ def total_sd(parameters: Parameters) -> NDArray:
 
 
 class Regression(NamedTuple):
-    """A stage's samples, weighted to equal variance, with terms of unit size."""
+    """A stage's samples, weighted to equal variance, with terms scaled to suit their prior."""
 
     group: Group
     sketch: Sketch
@@ -62,11 +62,14 @@ class Regression(NamedTuple):
     has_intercepts: bool
 
     @classmethod
-    def prepare(cls, group: Group, sketch: Sketch, random_effects: bool) -> "Regression":
-        """Weight the samples. Without a repeated sample, intercepts cannot be told from errors."""
+    def prepare(
+        cls, group: Group, sketch: Sketch, random_effects: bool, vagueness: float = 1.0
+    ) -> "Regression":
+        """Weight the samples; `vagueness` widens the coefficients' prior."""
         design = mean_terms(sketch.terms, group.time, group.covariates)
-        scales = column_scales(design)
+        scales = column_scales(design) / vagueness
         weights = 1 / spread(sketch.terms, group.time, sketch.shape)
+        # Without a repeated sample, intercepts cannot be told from errors.
         repeated = random_effects and len(group.starts) < len(weights)
         return cls(group, sketch, design / scales * weights[:, None], scales, weights, repeated)
 

@@ -23,6 +23,7 @@ class Group(NamedTuple):
     time: NDArray
     covariates: NDArray
     starts: NDArray  # each subject's first sample
+    covariate_names: list[str]
 
     @property
     def sizes(self) -> NDArray:
@@ -182,10 +183,12 @@ def _check_identified(group: Group, terms: Terms) -> None:
     if n < p + 2:
         raise ValueError(f"Too few {group.name}: {n} samples cannot estimate {p} terms and an SD.")
     design /= np.maximum(column_scales(design), 1e-300)
-    if np.linalg.eigvalsh(design.T @ design / n)[0] < 1e-10:
+    strengths, directions = np.linalg.eigh(design.T @ design / n)
+    if strengths[0] < 1e-10:
+        names = np.array(term_names(terms, "time", group.covariate_names))
         raise ValueError(
-            f"Among the {group.name}, a covariate is constant or is determined by time and the "
-            "others, or time has too few values for the degree. Leave a term out of that stage."
+            f"Among the {group.name}, the terms {names[abs(directions[:, 0]) > 1e-4].tolist()} "
+            "are collinear. Leave a covariate out of that stage, or lower the degree."
         )
 
 
