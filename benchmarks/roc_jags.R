@@ -17,7 +17,9 @@ posterior <- function(y, X, id, constraint) {
     variance <- 1 / tau + 1 / tau_u
   }", constraint)
   data <- list(y = y, X = X, p = ncol(X), id = as.integer(factor(id)))
-  inits <- list(.RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
+  # From zero, 200 iterations leave these chains far from their posterior.
+  inits <- list(b = unname(lm.fit(X, y)$coefficients),
+                .RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
   model <- jags.model(textConnection(code), data, inits, n.adapt = 0, quiet = TRUE)
   invisible(adapt(model, 200, end.adaptation = TRUE, progress.bar = "none"))
   as.matrix(coda.samples(model, c("b", "variance"), 1000, progress.bar = "none"))

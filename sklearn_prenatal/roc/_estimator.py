@@ -293,7 +293,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
 
     def _start(self, X: ArrayLike, groups: ArrayLike | None) -> tuple[Samples, NDArray, Generator]:
         check_options(vars(self))
-        vars(self).pop("posterior_", None)  # a fit that fails must not leave half of an old one
+        self.__dict__.pop("posterior_", None)  # a failed fit must not leave half of an old one
         read = read_input(self, X, reset=True, min_features=1 if self.time is None else 2)
         samples = read_samples(read, self.marker, self.time)
         if groups is None:

@@ -1,4 +1,4 @@
-"""The simulators, and the paper's simulation studies. Run the slow ones with -s for their tables."""
+"""The simulators, and the paper's studies. `pytest -m slow -s` prints their tables."""
 
 import numpy as np
 import pandas as pd
