@@ -5,13 +5,14 @@ from ._cells import parse_gestational_age, parse_labels, parse_sex, read_labels
 from ._covariates import covariate_names, encode_covariates, learn_covariates
 from ._input import fitted_columns, input_names, read_input
 from ._pivot import pivot_scans
-from ._table import Table
+from ._table import Table, as_frame
 from ._vocabulary import MEASURES, column_name, dated_by, normalise, parse_name
 
 __all__ = [
     "MEASURES",
     "AsOf",
     "Table",
+    "as_frame",
     "column_name",
     "covariate_names",
     "dated_by",

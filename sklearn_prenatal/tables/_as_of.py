@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._cells import parse_gestational_age
 from ._input import fitted_columns, read_input
 from ._table import Table
-from ._vocabulary import MEASURES, UNKNOWN_BEFORE_BIRTH
+from ._vocabulary import MEASURES, UNKNOWN_BEFORE_BIRTH, dated_by, parse_name
 
 
 class AsOf(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -77,13 +77,15 @@ class AsOf(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         known = table.read(["ga"])["ga"] <= self.ga_ + 1e-9
         known_at = dict(zip(table.visits("ga"), known.T, strict=True))
         shown = np.ones(table.frame.shape, dtype=bool)
-        for position, column in enumerate(table.layout.columns):
-            if column.measure in UNKNOWN_BEFORE_BIRTH:
+        for position, (measure, _, visit) in enumerate(table.layout.columns):
+            # Columns derived from a measure, such as birth_weight_z, go where it goes.
+            is_derived = measure not in MEASURES and dated_by(measure.partition("_")[0]) == "ga"
+            if measure.startswith(UNKNOWN_BEFORE_BIRTH):
                 shown[:, position] = False
-            elif column.visit in known_at and (column.visit is not None or column.per_scan):
-                shown[:, position] = known_at[column.visit]
-            elif column.per_scan:
-                shown[:, position] = False
+            elif parse_name(measure).per_scan or (
+                visit in known_at and (is_derived or visit is not None)
+            ):
+                shown[:, position] = known_at.get(visit, False)
         return table.frame.where(shown)
 
     def __sklearn_tags__(self) -> Tags:

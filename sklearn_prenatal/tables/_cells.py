@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,17 @@ from ..exceptions import InvalidValueError
 from ._vocabulary import AGE_UNITS, unit_name
 
 _BLANKS = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "nan", "null"}
-_BLANKS |= {"missing", "unknown"}
+_BLANKS |= {"missing", "unknown", "<na>", "#null!"}
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?([a-z]+2?)?")
+_DECIMAL_COMMA = re.compile(r"^([-+]?\d+),(?=(?:\d\d?|\d{4,})(?![\d.,]))")
+_AMBIGUOUS_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d{3}(?!\d)")  # 3,250 is 3.25 or 3250
 _WEEKS_AND_DAYS = re.compile(
     r"(\d{1,2})(?: ?(?:weeks?|wks?|w)[ ,+]*| ?\+ ?| (?=\d ?/))([0-6])(?: ?/ ?7)?"
     r" ?(?:days?|d|weeks?|wks?|w)?"
 )
 _SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 _ENOUGH_DECIMALS = 20  # this many true decimals stay under .7 in one cohort of 3,000
+_SLIP_RATE = 25  # one in this many; among true decimals, one in three passes .6
 
 
 class Cells(NamedTuple):
@@ -37,8 +41,22 @@ def tidy_text(value: object) -> str:
     return " ".join(str(value).split()).casefold()
 
 
+def is_blank(value: object) -> bool:
+    """Tell whether a cell is one of the ways to write "no value"."""
+    return tidy_text(value) in _BLANKS
+
+
+def has_ambiguous_comma(value: object) -> bool:
+    """Tell whether a cell is a number whose comma may mark decimals or thousands."""
+    return bool(_AMBIGUOUS_COMMA.match(str(value)))
+
+
 def _read_cell(value: object, units: Mapping[str, float]) -> tuple[float, float, bool]:
-    text = tidy_text(value).replace("\u2212", "-")
+    if isinstance(value, float | int | np.bool_):  # pandas boxes numbers beside text or blanks
+        return float(value), np.nan, False
+    if isinstance(value, timedelta) and units is AGE_UNITS:
+        return np.nan, value / timedelta(weeks=1), False
+    text = _DECIMAL_COMMA.sub(r"\1.", tidy_text(value).replace("\u2212", "-"))
     if text in _BLANKS or text == "none":
         return np.nan, np.nan, False
     if number := _NUMBER.fullmatch(text):
@@ -51,14 +69,14 @@ def _read_cell(value: object, units: Mapping[str, float]) -> tuple[float, float,
     return np.nan, np.nan, True
 
 
-def read_cells(column: pd.Series, units: Mapping[str, float]) -> Cells:
+def read_cells(column: pd.Series | NDArray, units: Mapping[str, float]) -> Cells:
     """Read a column of any type as numbers, parsing each distinct text once."""
     if column.dtype.kind in "fiub":
-        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+        numbers = pd.Series(column).to_numpy(dtype=float, na_value=np.nan)
         return Cells(numbers, np.full(len(column), np.nan), np.zeros(len(column), dtype=bool))
     codes, distinct = pd.factorize(column)
     read = np.array([*(_read_cell(value, units) for value in distinct), (np.nan, np.nan, False)])
-    return Cells(read[codes, 0], read[codes, 1], read[codes, 2] > 0)
+    return Cells(read[:, 0][codes], read[:, 1][codes], read[:, 2][codes] > 0)
 
 
 def read_labels(column: pd.Series) -> tuple[NDArray, list[str | None]]:
@@ -81,13 +99,24 @@ def decimal_weeks(numbers: NDArray, ga_format: str, *, beside_text: bool, name: 
         tenths = (numbers - weeks) * 10
         days = np.rint(tenths)
         only_decimal = (abs(tenths - days) > 1e-4) | (days > 6)
-    if ga_format == "weeks.days":
-        return np.where(only_decimal | np.isinf(numbers), np.inf, weeks + days / 7)
-    if beside_text or not only_decimal.any():
-        doubtful = ~only_decimal & (days > 0)
-        is_habit = doubtful.sum() >= _ENOUGH_DECIMALS and len(np.unique(days[doubtful])) > 2
-        if is_habit or (beside_text and doubtful.any()):
-            cause = "also holds weeks+days" if beside_text else "has no decimal above .6"
+        if ga_format == "weeks.days":
+            # Exact sevenths have been converted already, as by pivot_scans.
+            is_converted = abs(numbers * 7 - np.rint(numbers * 7)) < 1e-6
+            return np.where(
+                only_decimal | np.isinf(numbers),
+                np.where(is_converted, numbers, np.inf),
+                weeks + days / 7,
+            )
+    doubtful = ~only_decimal & (days > 0)
+    n_doubtful = np.count_nonzero(doubtful)
+    if n_doubtful:
+        # A typing slip or two must not make a column of weeks.days pass for decimals.
+        is_habit = (
+            n_doubtful >= max(_ENOUGH_DECIMALS, _SLIP_RATE * np.count_nonzero(only_decimal))
+            and len(np.unique(days[doubtful])) > 2
+        )
+        if is_habit or beside_text:
+            cause = "also holds weeks+days" if beside_text else "has next to no decimal above .6"
             raise InvalidValueError(
                 f"{name} {cause}, so {numbers[doubtful][0]:g} could be decimal weeks or "
                 "weeks.days. Pass ga_format='decimal' or ga_format='weeks.days'."
@@ -105,7 +134,7 @@ def parse_gestational_age(values: ArrayLike, *, ga_format: str = "auto") -> Any:
         Blanks give NaN, and other text is an error.
     ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
         Whether 38.6 is 38.6 weeks, or 38 weeks and 6 days. "auto" means decimal, but raises
-        where such numbers stand beside ``38+5``, or where 20 of them never pass .6.
+        where such numbers stand beside ``38+5``, or where 20 or more hardly ever pass .6.
 
     Returns
     -------
@@ -119,7 +148,7 @@ def parse_gestational_age(values: ArrayLike, *, ga_format: str = "auto") -> Any:
     array([38.71, 38.71, 38.71, 40.  ,   nan])
     """
     array = np.asarray(values)
-    flat = array.ravel() if array.dtype.kind in "fiu" else np.asarray(values, dtype=object).ravel()
+    flat = array.ravel() if array.dtype.kind in "fium" else np.asarray(values, dtype=object).ravel()
     bare, stated, unreadable = read_cells(pd.Series(flat), AGE_UNITS)
     is_stated = ~np.isnan(stated)
     weeks = decimal_weeks(bare, ga_format, beside_text=bool(is_stated.any()), name="The input")

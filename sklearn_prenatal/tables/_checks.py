@@ -1,112 +1,143 @@
 """Discarding impossible values, and telling a wrong unit from a few slips."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import InvalidValueError, UnitError
-from ._limits import BIOMETRY, age_from_sizes, day_index, out_of_proportion, outside_limits
+from ._cells import has_ambiguous_comma
+from ._limits import (
+    age_from_sizes,
+    day_index,
+    distance_from_typical,
+    outside_by_day,
+    outside_limits,
+)
+from ._plan import Plan
 from ._vocabulary import MEASURES
 
-DATED_BY = {**dict.fromkeys([*BIOMETRY, "efw"], "ga"), "birth_weight": "ga_delivery"}
 _HALF_A_DAY = 0.5 / 7
+_AT_ODDS = "at odds with the scan's other sizes"
 
 
-@dataclass(eq=False)
 class Reading:
-    """One measure's values, of shape (visits, n), with each visit's column name and unit."""
+    """The values that a plan asks for, one row per source, and what was found wrong with them."""
 
-    measure: str
-    values: NDArray
-    names: list[str]
-    units: list[tuple[str, float]]
-    index: pd.Index
-    problems: list[str] = field(default_factory=list)
+    def __init__(self, plan: Plan, values: NDArray, index: pd.Index) -> None:
+        self.plan = plan
+        self.values = values
+        self.index = index
+        self.problems: list[str] = []
 
-    def discard(self, marked: NDArray, cause: str) -> None:
-        """Turn the marked values into NaN, and note why."""
-        for visit in np.flatnonzero(marked.any(axis=1)):
-            typed = self.values[visit, marked[visit].argmax()] / self.units[visit][1]
-            self._note(visit, marked[visit], cause, f"{typed:g}")
-        self.values[marked] = np.nan
-
-    def note_text(self, visit: int, column: pd.Series, unreadable: NDArray) -> None:
+    def note_text(self, row: int, cells: NDArray, unreadable: NDArray) -> None:
         """Note the cells that hold no number, or refuse a column that is mostly such cells."""
-        example = repr(str(column.iloc[unreadable.argmax()]))
-        if unreadable.sum() > max(np.isfinite(self.values[visit]).sum(), 1) or "," in example:
-            advice = " Read the file with its `decimal` or `thousands` sign." * ("," in example)
+        at = np.flatnonzero(unreadable)
+        commas = at[[has_ambiguous_comma(cell) for cell in cells[at]]]
+        if len(commas) or len(at) > max(np.isfinite(self.values[row]).sum(), 1):
+            first = [*commas[:1], at[0]][0]
+            advice = " Read the file with its `decimal` or `thousands` sign." * bool(len(commas))
             raise InvalidValueError(
-                f"Column {self.names[visit]!r} should hold numbers, but has text such as "
-                f"{example} in row {self.index[unreadable.argmax()]}.{advice}"
+                f"Column {self.plan.sources[row].name!r} should hold numbers, but has text such "
+                f"as {str(cells[first])!r} in row {self.index[first]}.{advice}"
             )
-        self._note(visit, unreadable, "text, not a number", example)
+        self._note(row, unreadable, "text, not a number", repr(str(cells[at[0]])))
 
-    def _note(self, visit: int, marked: NDArray, cause: str, example: str) -> None:
-        self.problems.append(
-            f"{marked.sum()} in {self.names[visit]!r} ({cause}, such as {example} "
-            f"in row {self.index[marked.argmax()]})"
-        )
+    def discard_impossible(self, guess_unit: bool) -> None:
+        """Turn impossible values into NaN, and note why; raise if another unit would fit."""
+        plan, values = self.plan, self.values
+        undated, dated = values[: plan.n_undated], values[plan.n_undated : -1]
+        outside = (undated < plan.lowest) | (undated > plan.highest)
+        if outside.any():
+            self._discard_outside(0, outside, guess_unit)
+        if len(dated):
+            days = day_index(values[: plan.n_ages])[plan.age_rows[plan.n_undated :]]
+            days += plan.offsets
+            outside = outside_by_day(dated, days)
+            if outside.any():
+                self._discard_outside(plan.n_undated, outside, guess_unit)
+        if plan.scans:
+            self._check_undated_scans()
+            self._check_proportions()
+        if len(plan.deliveries) and len(plan.scan_ages):
+            late = values[plan.scan_ages] > values[plan.deliveries[0]] + _HALF_A_DAY
+            if late.any():
+                for row, marked in zip(plan.scan_ages, late, strict=True):
+                    self._discard(row, marked, "scan after delivery")
 
-    def check_limits(self, days: NDArray | None) -> None:
-        """Discard what lies outside the limits, unless another unit explains it."""
-        impossible = outside_limits(self.measure, self.values, days)
-        if impossible.any():
-            self._refuse_wrong_unit(impossible, days)
-            cause = "out of range" if days is None else "out of range for the gestational age"
-            self.discard(impossible, cause)
+    def _discard(self, row: int, marked: NDArray, cause: str) -> None:
+        if marked.any():
+            typed = self.values[row, marked.argmax()] / self.plan.sources[row].factor
+            self._note(row, marked, cause, f"{typed:g}")
+            self.values[row, marked] = np.nan
 
-    def _refuse_wrong_unit(self, impossible: NDArray, days: NDArray | None) -> None:
-        measured = (self.values > 0) & np.isfinite(self.values)
+    def _note(self, row: int, marked: NDArray, cause: str, example: str) -> None:
+        source = self.plan.sources[row]
+        if source.is_asked:
+            self.problems.append(
+                f"{marked.sum()} in {source.name!r} ({cause}, such as {example} "
+                f"in row {self.index[marked.argmax()]})"
+            )
+
+    def _discard_outside(self, first_row: int, outside: NDArray, guess_unit: bool) -> None:
+        marked = np.flatnonzero(outside.any(axis=1))
+        for measure in dict.fromkeys(self.plan.sources[first_row + i].measure for i in marked):
+            if guess_unit and measure in MEASURES:
+                self._refuse_wrong_unit(measure)
+        cause = "out of range for the gestational age" if first_row else "out of range"
+        for i in marked:
+            self._discard(first_row + i, outside[i], cause)
+
+    def _refuse_wrong_unit(self, measure: str) -> None:
+        rows = self.plan.rows[measure]
+        values, weeks = self.values[rows], self.values[self.plan.age_rows[rows]]
+        measured = (values > 0) & np.isfinite(values)
+        impossible = (measured & outside_limits(measure, values, weeks)).sum(axis=1)
         half = measured.sum() / 2
-        if self.measure not in MEASURES or (impossible & measured).sum() <= half:
+        if impossible.sum() <= half:
             return
-        typed = self.values / np.array([factor for _, factor in self.units])[:, None]
-        fitting = {
-            unit: (measured & ~outside_limits(self.measure, typed * factor, days)).sum()
-            for unit, factor in MEASURES[self.measure].units.items()
-        }
-        if units := [unit for unit, count in fitting.items() if count > half]:
-            visit = (impossible & measured).sum(axis=1).argmax()
+        typed = values / self.plan.factors[rows]
+        if units := [
+            unit
+            for unit, factor in MEASURES[measure].units.items()
+            if (measured & ~outside_limits(measure, typed * factor, weeks)).sum() > half
+        ]:
+            source = self.plan.sources[rows[impossible.argmax()]]
             raise UnitError(
-                f"Most values of {self.names[visit]!r} are impossible in {self.units[visit][0]}, "
-                f"but would fit in {' or '.join(units)}. Convert them, or state the unit in the "
-                f"name, as in '{self.measure}_{units[0]}'."
+                f"Most values of {source.name!r} are impossible in {source.unit}, but would fit "
+                f"in {' or '.join(units)}. Convert them, or state the unit in the name, as in "
+                f"'{measure}_{units[0]}'."
             )
 
+    def _weeks(self, sizes: dict[str, int]) -> NDArray:
+        """Return a scan's ages, judged from its sizes where they are not given."""
+        weeks = self.values[self.plan.age_rows[next(iter(sizes.values()))]].copy()
+        undated = np.isnan(weeks)
+        weeks[undated] = age_from_sizes({m: self.values[row, undated] for m, row in sizes.items()})
+        return weeks
 
-def discard_impossible(dated: list[tuple[Reading, Reading | None]]) -> None:
-    """Check readings, each paired with the ages that date it, in place."""
-    ages = dict.fromkeys(age for _, age in dated if age is not None)
-    for age in ages:
-        age.check_limits(None)
-    days = {age: day_index(age.values) for age in ages}
-    for reading, dates in dated:
-        if reading not in ages:
-            reading.check_limits(None if dates is None else days[dates])
-    _check_sizes_together([(reading, age) for reading, age in dated if reading.measure in BIOMETRY])
-    by_measure = {reading.measure: reading for reading, _ in dated}
-    if "ga" in by_measure and "ga_delivery" in by_measure:
-        late = by_measure["ga"].values > by_measure["ga_delivery"].values + _HALF_A_DAY
-        if late.any():
-            by_measure["ga"].discard(late, "scan after delivery")
+    def _check_undated_scans(self) -> None:
+        blank, rows = np.isnan(self.values), self.plan.size_rows
+        if not (blank[self.plan.age_rows[rows]] & ~blank[rows]).any():
+            return
+        for sizes in self.plan.scans:
+            weeks = self._weeks(sizes)
+            for measure, row in sizes.items():
+                self._discard(row, outside_limits(measure, self.values[row], weeks), _AT_ODDS)
 
-
-def _check_sizes_together(dated: list[tuple[Reading, Reading | None]]) -> None:
-    readings = {reading.measure: reading for reading, _ in dated}
-    if len(readings) < 2 or len({reading.values.shape for reading in readings.values()}) > 1:
-        return
-    sizes = {measure: reading.values for measure, reading in readings.items()}
-    weeks = np.full_like(dated[0][0].values, np.nan)
-    for age in dict.fromkeys(age for _, age in dated if age is not None):
-        weeks = np.fmax(weeks, age.values)
-    undated = np.isnan(weeks) & ~np.isnan(np.fmax.reduce(list(sizes.values())))
-    cause = "at odds with the scan's other sizes"
-    if undated.any():
-        weeks[undated] = age_from_sizes({name: size[undated] for name, size in sizes.items()})
-        days = day_index(weeks)
-        for measure, reading in readings.items():
-            reading.discard(undated & outside_limits(measure, reading.values, days), cause)
-    for measure, marked in out_of_proportion(sizes, weeks):
-        readings[measure].discard(marked, cause)
+    def _check_proportions(self) -> None:
+        """Of two sizes that no one fetus could have, discard the one less typical of the age."""
+        (first, second), (lowest, highest) = self.plan.pair_rows, self.plan.pair_bounds
+        ratios = self.values[first] / self.values[second]
+        clashes = (ratios < lowest) | (ratios > highest)
+        if not clashes.any():
+            return
+        for pair in np.flatnonzero(clashes.any(axis=1)):
+            rows = first[pair], second[pair]
+            weeks = self._weeks(next(s for s in self.plan.scans if rows[0] in s.values()))
+            # A size that an earlier pair discarded is NaN here, and its partner stays.
+            a, b = (
+                distance_from_typical(self.plan.sources[row].measure, self.values[row], weeks)
+                for row in rows
+            )
+            self._discard(rows[0], clashes[pair] & (a >= b), _AT_ODDS)
+            self._discard(rows[1], clashes[pair] & (a < b), _AT_ODDS)

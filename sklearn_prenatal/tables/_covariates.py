@@ -21,7 +21,8 @@ Encoding = list[dict[str, Any]]
 
 def _labels(table: Table, name: str) -> tuple[NDArray, list[str | None]]:
     codes, labels = read_labels(table.column(name))
-    return codes, [spell_sex(label) for label in labels]
+    is_sex = table.layout.columns[table.position(name)].measure.endswith(("sex", "gender"))
+    return codes, [spell_sex(label) for label in labels] if is_sex else labels
 
 
 def _categories(table: Table, name: str) -> list[str] | None:
@@ -47,11 +48,13 @@ def _categories(table: Table, name: str) -> list[str] | None:
     return counts.sort_values(ascending=False, kind="stable").index.tolist()
 
 
-def _raw_terms(table: Table, categories: dict[str, list[str] | None]) -> list[NDArray]:
-    """Give each covariate's terms as an array of shape (terms, n), with NaN where unknown."""
+def _raw_terms(
+    table: Table, categories: dict[str, list[str] | None], *, quiet: bool = False
+) -> tuple[list[NDArray], dict[str, int]]:
+    """Give each covariate's terms, of shape (terms, n) and NaN where unknown; count new levels."""
     numeric = [name for name, levels in categories.items() if levels is None]
-    numbers = table.read(values=numeric) if numeric else {}
-    terms = []
+    numbers = table.read(values=numeric, quiet=quiet) if numeric else {}
+    terms, n_new = [], {}
     for name, levels in categories.items():
         if levels is None:
             terms.append(numbers[name][None])
@@ -61,7 +64,8 @@ def _raw_terms(table: Table, categories: dict[str, list[str] | None]) -> list[ND
         dummies = dummies.reshape(-1, len(labels))
         dummies[:, [label not in levels for label in labels]] = np.nan
         terms.append(dummies[:, codes])
-    return terms
+        n_new[name] = int(np.array([label not in (None, *levels) for label in labels])[codes].sum())
+    return terms, n_new
 
 
 def learn_covariates(table: Table, covariates: Sequence[str] | str) -> Encoding:
@@ -73,8 +77,7 @@ def learn_covariates(table: Table, covariates: Sequence[str] | str) -> Encoding:
     """
     names = [covariates] if isinstance(covariates, str) else list(covariates)
     categories = {name: _categories(table, name) for name in names}
-    with warnings.catch_warnings(action="ignore"):  # encoding reports the impossible values
-        raw = _raw_terms(table, categories)
+    raw, _ = _raw_terms(table, categories, quiet=True)  # encoding reports the impossible values
     encoding: Encoding = []
     centred = []
     for (name, levels), terms in zip(categories.items(), raw, strict=True):
@@ -113,18 +116,18 @@ def encode_covariates(table: Table, encoding: Encoding) -> NDArray:
     """Return covariates as an (n, terms) array, centred on the training rows but not scaled.
 
     A blank, or a category that was not seen, counts as the training average. That brings a
-    warning unless blanks have their own term.
+    warning, except for blanks that have their own term.
     """
     columns: list[NDArray] = [np.empty((0, len(table)))]
     guessed = []
-    raw = _raw_terms(table, {item["name"]: item["levels"] for item in encoding})
+    raw, n_new = _raw_terms(table, {item["name"]: item["levels"] for item in encoding})
     for item, terms in zip(encoding, raw, strict=True):
         unknown = np.isnan(terms[0])
         columns.append(np.where(unknown, 0.0, terms - item["centre"][:, None]))
         if item["blank"]:
             columns.append(unknown[None] - item["blank"])
-        elif unknown.any():
-            guessed.append(f"{item['name']!r} in {unknown.sum()} rows")
+        if count := n_new.get(item["name"], 0) if item["blank"] else unknown.sum():
+            guessed.append(f"{item['name']!r} in {count} rows")
     if guessed:
         message = f"Covariates are blank or new, and count as average: {', '.join(guessed)}."
         warnings.warn(message, MissingDataWarning, stacklevel=3)

@@ -91,8 +91,7 @@ def fitted_columns(table: Table, names: ArrayLike, *, optional: Sequence[str] = 
         if source is not None and table.names[source] != fitted_names[position]:
             unit, factor = table.unit_of(position, fitted_names)
             if unit != table.unit_of(source)[0]:
-                name = table.names[source]
-                frame.isetitem(position, table.read(values=[name], check=False)[name] / factor)
+                frame.isetitem(position, table.in_unit(source, factor).array)
     options = {"unit": table.unit, "ga_format": table.ga_format, "on_invalid": table.on_invalid}
     return Table(frame, columns=dict(table.renames), **options)
 

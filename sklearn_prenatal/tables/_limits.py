@@ -4,7 +4,7 @@ These limits are ours and are no growth standard: they catch slips of the keyboa
 and admit a fetus that is misdated by weeks, severely small, or short-limbed.
 """
 
-from collections.abc import Iterator
+import sys
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,17 +16,18 @@ _ABDOMEN = np.array([10, 20, 58, 104, 150, 195, 238, 280, 320, 352, 385])
 _FEMUR = np.array([0.5, 1, 7, 20, 32, 43, 53, 62, 69, 76, 82])
 _HEAD = np.array([12, 26, 72, 124, 174, 221, 262, 296, 322, 342, 358])
 _WEIGHT = np.array([5, 15, 58, 146, 330, 670, 1200, 1950, 2800, 3600, 4200])
+_ABDOMINAL_DIAMETERS = ("mad", "apad", "tad", "ttd")
 _TYPICAL_SIZE = {
     "hc": _HEAD,
     "bpd": 0.28 * _HEAD,
     "ofd": 0.35 * _HEAD,
     "ac": _ABDOMEN,
-    **dict.fromkeys(["mad", "apad", "tad", "ttd"], _ABDOMEN / np.pi),
+    **dict.fromkeys(_ABDOMINAL_DIAMETERS, _ABDOMEN / np.pi),
     "fl": _FEMUR,
     "hl": 0.9 * _FEMUR,
 }
 BIOMETRY = tuple(_TYPICAL_SIZE)
-_PROPORTIONS = [
+PROPORTIONS = [
     ("fl", "ac", 0.03, 0.42),
     ("fl", "bpd", 0.1, 1.2),
     ("hc", "ac", 0.55, 2.3),
@@ -46,7 +47,9 @@ def _by_day(measure: str, lowest: NDArray, highest: NDArray) -> NDArray:
 
 def _size_limits(measure: str) -> NDArray:
     younger, older = (np.interp(_DAYS + lag, _WEEKS, _TYPICAL_SIZE[measure]) for lag in (-4, 4))
-    return _by_day(measure, (0.3 if measure in ("fl", "hl") else 0.55) * younger, 1.25 * older)
+    least = 0.3 if measure in ("fl", "hl") else 0.55
+    most = 1.4 if measure in ("ac", *_ABDOMINAL_DIAMETERS) else 1.25  # macrosomia, ascites
+    return _by_day(measure, least * younger, most * older)
 
 
 _TYPICAL_WEIGHT = np.interp(_DAYS, _WEEKS, _WEIGHT)
@@ -56,7 +59,11 @@ _LIMITS = {
     **{measure: _size_limits(measure) for measure in BIOMETRY},
     "efw": _by_day("efw", _TYPICAL_WEIGHT * np.interp(_DAYS, [14, 24], [0.03, 0.15]), _HEAVIEST),
     "birth_weight": _by_day("birth_weight", np.maximum(0.15 * _TYPICAL_WEIGHT, 50), _HEAVIEST),
+    # From 11 weeks, a CRL under 10 mm is one in centimetres.
+    "crl": _by_day("crl", np.where(_DAYS < 11, 1, 10), np.full(len(_DAYS), np.inf)),
 }
+DATED = tuple(_LIMITS)
+_LOWEST, _HIGHEST = np.hstack(list(_LIMITS.values()))
 
 
 def day_index(weeks: NDArray) -> NDArray:
@@ -64,14 +71,29 @@ def day_index(weeks: NDArray) -> NDArray:
     return np.fmin(weeks * 7 + 0.5, _UNKNOWN_AGE).astype(np.intp)
 
 
-def outside_limits(measure: str, values: NDArray, days: NDArray | None = None) -> NDArray:
-    """Mark the values that are impossible at `days`, which comes from `day_index`."""
-    if measure not in MEASURES:
-        return np.isinf(values)
-    if days is None or measure not in _LIMITS:
-        return (values < MEASURES[measure].lowest) | (values > MEASURES[measure].highest)
-    lowest, highest = _LIMITS[measure]
-    return (values < lowest[days]) | (values > highest[days])
+def limits_offset(measure: str) -> int:
+    """Return what to add to `day_index` to find the limits of one of `DATED`."""
+    return DATED.index(measure) * (_UNKNOWN_AGE + 1)
+
+
+def outside_by_day(values: NDArray, days: NDArray) -> NDArray:
+    """Mark the impossible values; `days` is `day_index` plus `limits_offset`."""
+    return (values < _LOWEST[days]) | (values > _HIGHEST[days])
+
+
+def fixed_limits(measure: str) -> tuple[float, float]:
+    """Return the limits at an unknown age. Outside the vocabulary, only infinity is impossible."""
+    if measure in MEASURES:
+        return MEASURES[measure].lowest, MEASURES[measure].highest
+    return -sys.float_info.max, sys.float_info.max
+
+
+def outside_limits(measure: str, values: NDArray, weeks: NDArray) -> NDArray:
+    """Mark the values that are impossible at `weeks`, which are possible ages or NaN."""
+    if measure in DATED:
+        return outside_by_day(values, day_index(weeks) + limits_offset(measure))
+    lowest, highest = fixed_limits(measure)
+    return (values < lowest) | (values > highest)
 
 
 def age_from_sizes(sizes: dict[str, NDArray]) -> NDArray:
@@ -81,16 +103,6 @@ def age_from_sizes(sizes: dict[str, NDArray]) -> NDArray:
     return np.take_along_axis(ages, middle, axis=0)[0]
 
 
-def out_of_proportion(sizes: dict[str, NDArray], weeks: NDArray) -> Iterator[tuple[str, NDArray]]:
-    """Mark, of two sizes that no one fetus could have, the one less typical of the age."""
-    for first, second, lowest, highest in _PROPORTIONS:
-        if first in sizes and second in sizes:
-            ratio = sizes[first] / sizes[second]
-            clash = (ratio < lowest) | (ratio > highest)
-            if clash.any():
-                first_gap, second_gap = (
-                    abs(np.log(sizes[name] / np.interp(weeks, _WEEKS, _TYPICAL_SIZE[name])))
-                    for name in (first, second)
-                )
-                yield first, clash & (first_gap >= second_gap)
-                yield second, clash & (first_gap < second_gap)
+def distance_from_typical(measure: str, sizes: NDArray, weeks: NDArray) -> NDArray:
+    """Return how far sizes lie from those typical of their age, on the log scale."""
+    return abs(np.log(sizes / np.interp(weeks, _WEEKS, _TYPICAL_SIZE[measure])))

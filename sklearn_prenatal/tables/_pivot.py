@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_scalar
 
 from ..exceptions import MissingDataWarning
-from ._cells import read_cells, read_labels, spell_sex
+from ._cells import is_blank, read_labels, spell_sex, tidy_text
 from ._table import Table
-from ._vocabulary import AGES, MEASURES, column_name, normalise, translate
+from ._vocabulary import AGES, column_name, normalise, translate
 
 MAX_VISITS = 100
 
@@ -39,7 +39,7 @@ def pivot_scans(
     scans : DataFrame
         One row per scan, with a `ga` column.
     id : str
-        The column that identifies the pregnancy. It becomes the index, sorted.
+        The column, or index level, that identifies the pregnancy. It becomes the index, sorted.
     columns : dict, optional
         The user's own names, mapped to the vocabulary. The result bears the new names.
     per_scan : list of str, default=()
@@ -49,7 +49,7 @@ def pivot_scans(
         Number the visits by these ranges of weeks, `stop` excluded, so that a column means the
         same for every pregnancy. Of several scans in a window, the one nearest its middle stays.
     max_visits : int, optional
-        Give exactly this many visits, at most 100. A pregnancy with more keeps its latest.
+        Give exactly this many visits, at most 100. Of more, the latest dated ones stay.
     ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
         See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
 
@@ -70,6 +70,8 @@ def pivot_scans(
     """
     if max_visits is not None:
         check_scalar(max_visits, "max_visits", Integral, min_val=1, max_val=MAX_VISITS)
+    if isinstance(scans, pd.DataFrame) and id in scans.index.names:
+        scans = scans.reset_index(id, drop=id in scans.columns)
     given = Table(scans, columns=columns, ga_format=ga_format)
     table = _renamed(given, columns or {})
     id_position = given.position(id)
@@ -78,6 +80,7 @@ def pivot_scans(
     }
     varying = [p for p, c in enumerate(table.layout.columns) if c.per_scan or p in listed]
     constant = [p for p in range(len(table.names)) if p not in {*varying, id_position}]
+    _refuse_numbered(table, varying)
     frame, weeks = _with_numeric_ages(table)
 
     pregnancy, ids = _identify(frame.iloc[:, id_position])
@@ -88,7 +91,7 @@ def pivot_scans(
     rows = np.flatnonzero((pregnancy >= 0) & measured.notna().any(axis=1).to_numpy())
     rows, dropped["that repeat another"] = _in_order(rows, pregnancy, weeks, measured)
     if windows is None:
-        visit, n_visits = _number_visits(pregnancy[rows], ids, max_visits)
+        visit, n_visits = _number_visits(pregnancy[rows], weeks[rows], ids, max_visits)
         dropped["beyond max_visits"] = int((visit < 0).sum())
     else:
         visit, n_visits = _window_visits(pregnancy[rows], weeks[rows], windows, max_visits)
@@ -106,12 +109,13 @@ def pivot_scans(
     wide |= _per_pregnancy(frame.iloc[:, constant], pregnancy, ids)
     if counts := [f"{count} {cause}" for cause, count in dropped.items() if count]:
         warnings.warn(f"Rows were left out: {'; '.join(counts)}.", MissingDataWarning, stacklevel=2)
-    return pd.DataFrame(wide, index=ids.rename(table.names[id_position]), copy=False)
+    # Copying joins the columns into a few blocks, which makes every later step faster.
+    return pd.DataFrame(wide, index=ids.rename(table.names[id_position]), copy=True)
 
 
 def _renamed(table: Table, columns: Mapping[str, str]) -> Table:
     present = {normalise(name) for name in table.names}
-    if unknown := [name for name in columns if normalise(name) not in present]:
+    if unknown := [name for name in columns if normalise(str(name)) not in present]:
         raise ValueError(f"`columns` names {unknown}, which the table does not have.")
     names = pd.Index([translate(name, columns) or name.strip() for name in table.names])
     if names.has_duplicates:
@@ -122,17 +126,22 @@ def _renamed(table: Table, columns: Mapping[str, str]) -> Table:
 def _with_numeric_ages(table: Table) -> tuple[pd.DataFrame, NDArray]:
     """Rewrite the ages as numbers in their column's unit, and also return the scans' weeks."""
     frame = table.frame.copy(deep=False)
-    ages = table.read(values=[age for age in AGES if age == "ga" or table.has(age)], check=False)
-    for age, weeks in ages.items():
+    for age in filter(table.has, AGES):
         position = table.position(age)
-        column = frame.iloc[:, position]
-        if column.dtype.kind not in "fiu" or table.ga_format == "weeks.days":
-            numbers = pd.Series(weeks / table.unit_of(position)[1], index=frame.index)
-            # Unreadable text stays, for the estimator to report.
-            unreadable = read_cells(column, MEASURES[age].units).unreadable
-            kept = numbers.astype(object).mask(unreadable, column) if unreadable.any() else numbers
-            frame.isetitem(position, kept)
-    return frame, ages["ga"]
+        if frame.dtypes.iloc[position].kind not in "fiu" or table.ga_format == "weeks.days":
+            frame.isetitem(position, table.in_unit(position, table.unit_of(position)[1]).array)
+    return frame, table.read(values=["ga"], quiet=True)["ga"]
+
+
+def _refuse_numbered(table: Table, varying: list[int]) -> None:
+    """Refuse ``ac_2`` in a table of scans, where it would pass through unread as ``ac_2_1``."""
+    columns = table.layout.columns
+    numbered = [p for p in varying if columns[p].per_scan and columns[p].visit is not None]
+    if numbered:
+        raise ValueError(
+            f"Columns {[table.names[p] for p in numbered]} are already numbered. pivot_scans takes "
+            "one row per scan and one column per measure: average repeats, or keep one."
+        )
 
 
 def _identify(column: pd.Series) -> tuple[NDArray, pd.Index]:
@@ -140,8 +149,12 @@ def _identify(column: pd.Series) -> tuple[NDArray, pd.Index]:
     codes, ids = pd.factorize(column, sort=column.dtype.kind != "O")
     if column.dtype.kind != "O":
         return codes, ids
-    stripped = pd.Index([(v.strip() or None) if isinstance(v, str) else v for v in ids.tolist()])
-    merged, ids = pd.factorize(stripped, sort=True)
+    typed = [None if is_blank(value) else value for value in ids.tolist()]
+    if any(isinstance(value, str) for value in typed):  # 7 beside "7 " is one pregnancy
+        typed = [
+            v.strip() if isinstance(v, str) else v if v is None else tidy_text(v) for v in typed
+        ]
+    merged, ids = pd.factorize(pd.Index(typed), sort=True)
     return np.append(merged, -1)[codes], ids
 
 
@@ -163,7 +176,7 @@ def _in_order(
 
 
 def _number_visits(
-    pregnancy: NDArray, ids: pd.Index, max_visits: int | None
+    pregnancy: NDArray, weeks: NDArray, ids: pd.Index, max_visits: int | None
 ) -> tuple[NDArray, int]:
     counts = np.bincount(pregnancy, minlength=len(ids))
     n_visits = max_visits or max(int(counts.max()), 1)
@@ -172,8 +185,13 @@ def _number_visits(
             f"Pregnancy {ids[counts.argmax()]} has {n_visits} scans; the limit is {MAX_VISITS}. "
             "Check the id column, or pass max_visits."
         )
-    first_kept = np.cumsum(counts) - np.minimum(counts, n_visits)
-    return np.arange(len(pregnancy)) - first_kept[pregnancy], n_visits
+    # Undated scans sort last, but are the first to go.
+    kept = np.empty(len(pregnancy), dtype=bool)
+    by_worth = np.lexsort((~np.isnan(weeks), pregnancy))
+    kept[by_worth] = np.arange(len(pregnancy)) >= (np.cumsum(counts) - n_visits)[pregnancy]
+    n_kept = np.minimum(counts, n_visits)
+    visit = np.cumsum(kept) - 1 - (np.cumsum(n_kept) - n_kept)[pregnancy]
+    return np.where(kept, visit, -1), n_visits
 
 
 def _window_visits(

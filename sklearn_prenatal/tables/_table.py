@@ -6,22 +6,33 @@ from functools import lru_cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import InvalidValueError, InvalidValueWarning
-from ._cells import decimal_weeks, read_cells
-from ._checks import DATED_BY, Reading, discard_impossible
-from ._vocabulary import AGES, LENGTH_UNITS, MEASURES, normalise, parse_layout, parse_name
-
-Positions = tuple[int | None, ...]  # a measure's column at each visit
+from ._cells import read_cells
+from ._limits import DATED
+from ._load import load
+from ._plan import Plan, Source
+from ._vocabulary import (
+    AGES,
+    LENGTH_UNITS,
+    MEASURES,
+    dated_by,
+    normalise,
+    parse_layout,
+    parse_name,
+    units_of,
+)
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:
     """Return a table with named columns as a pandas frame, and anything else as None."""
     if isinstance(X, pd.DataFrame):
-        return X if any(isinstance(name, str) for name in X.columns) else None
+        if isinstance(X.columns, pd.MultiIndex):  # as from DataFrame.pivot: ("ac", 1) is ac_1
+            return X.set_axis(["_".join(map(str, name)).strip("_") for name in X.columns], axis=1)
+        is_named = X.columns.inferred_type == "string" or any(isinstance(n, str) for n in X.columns)
+        return X if is_named else None
     if nw.dependencies.is_into_dataframe(X):
         table = nw.from_native(X, eager_only=True)
         return pd.DataFrame({column.name: column.to_numpy() for column in table.iter_columns()})
@@ -43,6 +54,9 @@ class Table:
         See :func:`parse_gestational_age`.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values become NaN with a warning, or an error.
+    guess_unit : bool, default=True
+        Whether to raise where most values of a measure would fit another unit. With False they
+        are impossible values like any other.
 
     Examples
     --------
@@ -61,8 +75,9 @@ class Table:
         unit: str = "mm",
         ga_format: str = "auto",
         on_invalid: str = "warn",
+        guess_unit: bool = True,
     ) -> None:
-        frame = X if isinstance(X, pd.DataFrame) else as_frame(X)
+        frame = X if isinstance(X, pd.DataFrame) and X.columns.nlevels == 1 else as_frame(X)
         if frame is None:
             raise TypeError(f"Expected a table with named columns, not {type(X).__name__}.")
         if unit not in LENGTH_UNITS:
@@ -76,6 +91,7 @@ class Table:
         self.unit = unit
         self.ga_format = ga_format
         self.on_invalid = on_invalid
+        self.guess_unit = guess_unit
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -111,7 +127,12 @@ class Table:
         return self.read(values=[name])[name]
 
     def read(
-        self, scans: Sequence[str] = (), values: Sequence[str] = (), *, check: bool = True
+        self,
+        scans: Sequence[str] = (),
+        values: Sequence[str] = (),
+        *,
+        check: bool = True,
+        quiet: bool = False,
     ) -> dict[str, NDArray]:
         """Read measures as new arrays, with impossible values as NaN and one warning for all.
 
@@ -127,27 +148,36 @@ class Table:
             Single columns, giving arrays of shape (n,).
         check : bool, default=True
             False keeps impossible numbers and reports nothing. Unreadable text is still NaN.
+        quiet : bool, default=False
+            True discards impossible values without reporting them. A wrong unit still raises.
 
         Returns
         -------
         dict of ndarray
             Keyed by the given names.
         """
-        visits = self.visits(*scans)
-        wanted = {name: self._scan_positions(normalise(name), visits) for name in scans}
-        wanted |= {name: (self.position(name),) for name in values}
-        ages = {name: self._age_positions(at) for name, at in wanted.items() if check}
-        groups = list(dict.fromkeys([*wanted.values(), *filter(None, ages.values())]))
-        readings = dict(zip(groups, self._load(groups), strict=True))
+        request = tuple(scans), tuple(values), check, self.unit
+        if request not in self.layout.plans:
+            self.layout.plans[request] = self._plan(scans, values, check)
+        plan = self.layout.plans[request]
+        reading = load(self.frame, plan, self.ga_format)
         if check:
-            asked = [readings[at] for at in dict.fromkeys(wanted.values())]
-            dated = [(readings[at], readings.get(ages[name])) for name, at in wanted.items()]
-            discard_impossible(dated)
-            self.report(problem for reading in asked for problem in reading.problems)
-        return {
-            name: readings[at].values.T if name in scans else readings[at].values[0]
-            for name, at in wanted.items()
-        }
+            reading.discard_impossible(self.guess_unit)
+            if reading.problems and not quiet:
+                self.report(reading.problems)
+        return {name: reading.values.take(rows, axis=0).T for name, rows in plan.outputs.items()}
+
+    def in_unit(self, position: int, factor: float) -> pd.Series:
+        """Return a column as numbers of `factor` times the vocabulary's unit.
+
+        Nothing is checked and unreadable text stays, for the estimator to report.
+        """
+        name, column = self.names[position], self.frame.iloc[:, position]
+        numbers = pd.Series(self.read(values=[name], check=False)[name] / factor, column.index)
+        unreadable = read_cells(column, units_of(self.layout.columns[position].measure)).unreadable
+        return (
+            numbers.astype(object).mask(unreadable, column.array) if unreadable.any() else numbers
+        )
 
     def beside(self, values: NDArray, names: Sequence[str]) -> pd.DataFrame:
         """Return a new frame: this table, followed by the columns of `values`."""
@@ -185,75 +215,47 @@ class Table:
         for claims in found.values():
             if len(claims) > 1:
                 names = [self.names[position] for position in claims]
-                raise ValueError(f"Duplicate columns: {names} all hold {measure!r}. Keep one.")
+                advice = ", or add them up if they are weeks and extra days" * (measure in AGES)
+                raise ValueError(
+                    f"Duplicate columns: {names} all hold {measure!r}. Keep one{advice}."
+                )
         return {visit: claims[0] for visit, claims in found.items()}
 
-    def _scan_positions(self, measure: str, visits: list[int | None]) -> Positions:
+    def _scan_positions(self, measure: str, visits: list[int | None]) -> list[int | None]:
         found = self.locate(measure)
         if None in found and visits != [None]:
             if len(found) == 1 and (len(visits) == 1 or not parse_name(measure).per_scan):
-                return (found[None],) * len(visits)
+                return [found[None]] * len(visits)
             raise ValueError(
                 f"Column {self.names[found[None]]!r} has no visit number, but other scan "
                 "columns do. Number it, or drop it."
             )
-        return tuple(found.get(visit) for visit in visits)
+        return [found.get(visit) for visit in visits]
 
-    def _measure(self, positions: Positions) -> str:
-        return next(self.layout.columns[p].measure for p in positions if p is not None)
+    def _plan(self, scans: Sequence[str], values: Sequence[str], check: bool) -> Plan:
+        visits = self.visits(*scans)
+        wanted: dict[str, Any] = {m: self._scan_positions(normalise(m), visits) for m in scans}
+        asked = [position for at in wanted.values() for position in at if position is not None]
+        singles = {name: self.position(name) for name in values}
+        asked += singles.values()
+        ages = {position: self._age_of(position, asked) if check else None for position in asked}
+        sources = []
+        for p in dict.fromkeys([*asked, *ages.values()]):
+            if p is not None:
+                measure, _, visit = self.layout.columns[p]
+                unit = self.unit_of(p)
+                sources.append(
+                    Source(p, self.names[p], measure, visit, *unit, ages.get(p), p in ages)
+                )
+        return Plan(sources, wanted | singles)
 
-    def _age_positions(self, positions: Positions) -> Positions:
-        """Find the columns that date these, or none."""
-        age = DATED_BY.get(self._measure(positions))
-        if age not in self.layout.positions:
-            return ()
-        found = self.locate(age)
-        dates = tuple(
-            None if p is None else found.get(self.layout.columns[p].visit) for p in positions
-        )
-        return () if dates.count(None) == len(dates) else dates
-
-    def _load(self, groups: list[Positions]) -> list[Reading]:
-        """Convert groups of columns to the vocabulary's units, asking pandas only once."""
-        used = sorted({position for group in groups for position in group} - {None})  # type: ignore[type-var]
-        part = self.frame.take(used, axis=1)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in part.dtypes.values):
-            numbers = dict(zip(used, part.to_numpy(dtype=float).T, strict=True))
-        else:
-            numbers = {}
-        return [self._load_group(group, numbers) for group in groups]
-
-    def _load_group(self, positions: Positions, numbers: Mapping[Any, NDArray]) -> Reading:
-        measure = self._measure(positions)
-        values = np.full((len(positions), len(self)), np.nan)
-        names = ["" if p is None else self.names[p] for p in positions]
-        units = [("", 1.0) if p is None else self.unit_of(p) for p in positions]
-        typed = {}
-        for row, position in enumerate(positions):
-            if position in numbers:
-                values[row] = numbers[position]
-            elif position is not None:
-                spellings = MEASURES[measure].units if measure in MEASURES else {}
-                typed[row] = read_cells(self.frame.iloc[:, position], spellings)
-                values[row] = typed[row].bare
-        in_weeks = [row for row, (unit, _) in enumerate(units) if unit == "weeks"]
-        if measure in AGES and in_weeks:
-            beside_text = any(not np.isnan(cells.stated).all() for cells in typed.values())
-            values[in_weeks] = decimal_weeks(
-                values[in_weeks],
-                self.ga_format,
-                beside_text=beside_text,
-                name=repr(names[in_weeks[0]]),
-            )
-        for row, (_, factor) in enumerate(units):
-            if factor != 1:
-                values[row] *= factor
-        reading = Reading(measure, values, names, units, self.frame.index)
-        for row, cells in typed.items():
-            np.copyto(values[row], cells.stated, where=~np.isnan(cells.stated))
-            if cells.unreadable.any():
-                reading.note_text(row, self.frame.iloc[:, positions[row]], cells.unreadable)
-        return reading
+    def _age_of(self, position: int, asked: list[int]) -> int | None:
+        measure, _, visit = self.layout.columns[position]
+        if measure not in DATED or not self.has(dated_by(measure)):
+            return None
+        age = self.locate(dated_by(measure)).get(visit)
+        # Screening reads CRL in place of the age, and then has no use for a `ga` column.
+        return age if measure != "crl" or age in asked else None
 
 
 @lru_cache(maxsize=256)

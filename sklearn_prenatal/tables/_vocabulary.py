@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 AGE_UNITS = {"weeks": 1.0, "days": 1 / 7}
 LENGTH_UNITS = {"mm": 1.0, "cm": 10.0}
@@ -82,11 +82,17 @@ def dated_by(measure: str) -> str:
     return "ga" if measure != "ga" and Column(measure).per_scan else ""
 
 
+def units_of(measure: str) -> Mapping[str, float]:
+    """Return a measure's units; there are none outside the vocabulary."""
+    return MEASURES[measure].units if measure in MEASURES else {}
+
+
 def unit_name(text: str) -> str:
     """Return the usual spelling of a unit."""
     return _UNIT_SPELLINGS.get(text, text)
 
 
+@lru_cache(maxsize=4096)
 def normalise(name: str) -> str:
     """Drop case and punctuation, so that ``AC (mm)`` is ``ac_mm``."""
     return re.sub(r"[\s_()\[\].,\-\ufeff]+", "_", name.casefold()).strip("_")
@@ -96,6 +102,9 @@ def normalise(name: str) -> str:
 def parse_name(name: str) -> Column:
     """Split a column name into measure, unit and visit."""
     words = normalise(name).split("_")
+    glued = re.fullmatch(r"([a-z]+)(\d+)", words[0])
+    if glued and glued[1] in MEASURES:  # AC2
+        words[:1] = glued.groups()
     visit = int(words.pop()) if len(words) > 1 and words[-1].isdecimal() else None
     stem, unit = words[:-1], unit_name(words[-1])
     late_visit = visit
@@ -109,7 +118,7 @@ def parse_name(name: str) -> Column:
 
 def translate(name: str, renames: Mapping[str, str]) -> str | None:
     """Return the name that `renames` gives to a column, or to its stem, or else None."""
-    targets = {normalise(source): target for source, target in renames.items()}
+    targets = {normalise(str(source)): target for source, target in renames.items()}
     whole = normalise(name)
     stem, _, visit = whole.rpartition("_")
     if whole not in targets and visit.isdecimal() and stem in targets:
@@ -122,6 +131,7 @@ class Layout(NamedTuple):
 
     columns: tuple[Column, ...]
     positions: dict[str, dict[int | None, list[int]]]
+    plans: dict[Any, Any]  # the requests already planned for this header
 
 
 @lru_cache(maxsize=256)
@@ -134,4 +144,4 @@ def parse_layout(names: tuple[str, ...], renames: tuple[tuple[str, str], ...]) -
     for position, (measure, _, visit) in enumerate(columns):
         if targets[position] or (measure, visit) not in claimed:
             positions.setdefault(measure, {}).setdefault(visit, []).append(position)
-    return Layout(columns, positions)
+    return Layout(columns, positions, {})

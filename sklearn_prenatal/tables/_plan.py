@@ -1,0 +1,85 @@
+"""What to read and what to compare, worked out once per header and request.
+
+The columns that a request needs become the rows of one array, so that each check is a few array
+operations however many measures and visits there are.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._limits import BIOMETRY, PROPORTIONS, fixed_limits, limits_offset
+from ._vocabulary import AGES
+
+
+class Source(NamedTuple):
+    """A column to read, and the position of the column that dates it."""
+
+    position: int
+    name: str
+    measure: str
+    visit: int | None
+    unit: str
+    factor: float
+    dated_by: int | None
+    is_asked: bool
+
+
+class Plan:
+    """Indexes into an array with one row per source, and a last row of NaN for missed visits.
+
+    The sources that no age dates come first, the ages before the others.
+    """
+
+    def __init__(self, sources: list[Source], wanted: Mapping[str, int | list[int | None]]) -> None:
+        self.sources = sorted(
+            sources, key=lambda s: (s.dated_by is not None, s.measure not in AGES)
+        )
+        row_of: dict[int | None, int] = {s.position: row for row, s in enumerate(self.sources)}
+        self.positions = np.array(list(row_of), dtype=np.intp)
+        self.factors = np.array([s.factor for s in self.sources]).reshape(-1, 1)
+        self.is_scaled = bool((self.factors != 1).any())
+        self.outputs = {
+            name: np.array([row_of.get(p, -1) for p in at]) if isinstance(at, list) else row_of[at]
+            for name, at in wanted.items()
+        }
+        self.rows: dict[str, list[int]] = {}
+        scans: dict[int | None, dict[str, int]] = {}
+        for row, source in enumerate(self.sources):
+            self.rows.setdefault(source.measure, []).append(row)
+            if source.measure in BIOMETRY:
+                scans.setdefault(source.visit, {})[source.measure] = row
+        in_weeks = (
+            [r for r in self.rows.get(m, ()) if self.sources[r].unit == "weeks"] for m in AGES
+        )
+        self.in_weeks = [rows for rows in in_weeks if rows]
+
+        self.n_ages = sum(s.measure in AGES for s in self.sources)
+        self.n_undated = sum(s.dated_by is None for s in self.sources)
+        fixed = [fixed_limits(s.measure) for s in self.sources[: self.n_undated]]
+        self.lowest, self.highest = np.reshape(fixed, (-1, 2)).T[..., None]
+        self.age_rows = np.array([row_of.get(s.dated_by, -1) for s in self.sources], dtype=np.intp)
+        dated = self.sources[self.n_undated :]
+        self.offsets = np.array([limits_offset(s.measure) for s in dated], np.intp).reshape(-1, 1)
+
+        self.scans = [sizes for sizes in scans.values() if len(sizes) > 1]
+        self.size_rows = _rows([row for sizes in self.scans for row in sizes.values()])
+        pairs = [
+            (sizes[first], sizes[second], *bounds)
+            for first, second, *bounds in PROPORTIONS
+            for sizes in self.scans
+            if first in sizes and second in sizes
+        ]
+        first_rows, second_rows, *bounds = np.reshape(pairs, (-1, 4)).T
+        self.pair_rows = _rows(first_rows), _rows(second_rows)
+        self.pair_bounds = bounds[0][:, None], bounds[1][:, None]
+        self.scan_ages, self.deliveries = (
+            _rows([row for row in self.rows.get(age, ()) if self.sources[row].is_asked])
+            for age in AGES
+        )
+
+
+def _rows(rows: list[int] | NDArray) -> NDArray:
+    return np.array(rows, dtype=np.intp)
