@@ -131,7 +131,7 @@ def check_multiples(
         size = min(filter(None, (pd.Series(column[known]).nunique() for column in cohort)))
         slack, median = 14 ** (1 / np.sqrt(size)), np.median(ratios[known])
         too_low = median < low / slack and (is_raw or size >= 10)
-        if too_low or median > min(high * slack, _HIGHEST_LIKELY_MOM):
+        if too_low or median > min(high * slack, np.inf if is_raw else _HIGHEST_LIKELY_MOM):
             raise UnitError(_wrong_scale(name, median, is_raw))
     if (highest := np.fmax.reduce(ratios)) > _HIGHEST_POSSIBLE_MOM:
         raise InvalidValueError(

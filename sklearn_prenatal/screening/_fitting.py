@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
@@ -45,6 +46,7 @@ def read_labels(X: Table | NDArray, y: ArrayLike, unaffected: Hashable) -> Label
     check_consistent_length(range(len(X)), y)
     if blank := np.count_nonzero(pd.isna(y)):
         raise ValueError(f"y contains NaN: {blank} outcomes are missing. Leave those rows out.")
+    assert_all_finite(y, input_name="y")
     codes, distinct = pd.factorize(y, sort=True)
     check_classification_targets(np.repeat(distinct, 2))
     base = find_unaffected(distinct, np.bincount(codes), unaffected)

@@ -78,5 +78,7 @@ def fit_median(
         if abs(design @ change).max() < 1e-7:
             break
     median["coefficients"] = coefficients
-    coefficients[0] += np.median(logs - log_median(median, weeks, weight, covariates))
+    coefficients[0] += np.log10(
+        np.median(10 ** (logs - log_median(median, weeks, weight, covariates)))
+    )
     return median

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import nullcontext
 from numbers import Integral
 from typing import Any, Self
 
@@ -32,7 +33,15 @@ from ._columns import (
 )
 from ._fitting import read_labels
 from ._medians import fit_median, log_median
-from ._names import analyte, candidate_markers, has_column, is_mom, is_nt, listed_columns
+from ._names import (
+    analyte,
+    candidate_markers,
+    has_column,
+    has_measure,
+    is_mom,
+    is_nt,
+    listed_columns,
+)
 from ._pregnancies import NT_CRL_RANGE, days_from_crl
 
 _WEIGHT_MODELS = ("log-linear", "reciprocal", None)
@@ -201,11 +210,15 @@ class MoMTransformer(TransformerMixin, BaseEstimator):
         weights = dict.fromkeys(self._weighed, read.get("maternal_weight"))
         return values, weeks, weights, encode_covariates(table, self._encoding)
 
-    def _medians(self, X: ArrayLike) -> tuple[Any, dict, dict, dict]:
+    def _medians(self, X: ArrayLike, *, measured: bool) -> tuple[Any, dict, dict, dict]:
         check_is_fitted(self)
         table = read_input(self, X, reset=False)
         if isinstance(table, Table):
-            table = fitted_columns(table, self.feature_names_in_)
+            absent = [name for name in self.markers_ if not has_measure(table, name)]
+            if absent and measured:
+                raise ValueError(f"The table has no column for {absent}, which it had at fit.")
+            with warnings.catch_warnings(action="ignore") if absent else nullcontext():
+                table = fitted_columns(table, self.feature_names_in_)
         values, weeks, weights, covariates = self._read(table)
         if weights and (blank := np.count_nonzero(np.isnan(weights[self._weighed[0]]))):
             message = f"'maternal_weight' is blank in {blank} rows, and was taken as typical."
@@ -217,21 +230,23 @@ class MoMTransformer(TransformerMixin, BaseEstimator):
         return table, values, weeks, medians
 
     def expected(self, X: ArrayLike) -> pd.DataFrame:
-        """Return each row's unaffected median of each marker, in the marker's own unit."""
-        table, _, _, medians = self._medians(X)
+        """Return each row's unaffected median of each marker, in the marker's own unit.
+
+        The markers' own columns may be absent.
+        """
+        table, _, _, medians = self._medians(X, measured=False)
         return pd.DataFrame(medians, table.frame.index if isinstance(table, Table) else None)
 
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the fitted columns of `X`, followed by the MoMs."""
-        table, values, weeks, medians = self._medians(X)
+        table, values, weeks, medians = self._medians(X, measured=True)
         moms = {name: values[name] / medians[name] for name in self.markers_}
         if not isinstance(table, Table):
             return np.column_stack(list(moms.values()))
         self._check_gestations(table, moms, weeks)
         for name, ratios in moms.items():
             check_multiples(name, ratios, AFFECTED_MOMS, list(values.values()), is_raw=True)
-        added = pd.DataFrame({_mom_name(name): moms[name] for name in moms}, table.frame.index)
-        return pd.concat([table.frame, added], axis=1)
+        return table.beside(np.column_stack(list(moms.values())), list(map(_mom_name, moms)))
 
     def _check_gestations(self, table: Table, moms: dict, weeks: dict) -> None:
         problems, extrapolated = [], []
