@@ -268,14 +268,10 @@ class CentileTransformer(TransformerMixin, BaseEstimator):
         return pairs
 
     def _read_array(self, X: NDArray, measure: str) -> tuple[NDArray, NDArray]:
-        weeks, sizes = X.T[:-1:2].copy(), X.T[1::2].copy()
-        # Only a size with an age can be judged; the others give NaN, as lying outside the chart.
         age = dated_by(measure)
-        is_dated = (weeks >= MEASURES[age].lowest) & (weeks <= MEASURES[age].highest)
         options = {"unit": self.unit, "ga_format": self.ga_format, "on_invalid": self.on_invalid}
-        read = read_arguments({age: weeks[is_dated], measure: sizes[is_dated]}, **options)
-        weeks[is_dated], sizes[is_dated] = read[age], read[measure]
-        return weeks, sizes
+        read = read_arguments({age: X.T[:-1:2], measure: X.T[1::2]}, guess_unit=False, **options)
+        return read[age], read[measure]
 
     def _as_z(self, scores: NDArray) -> NDArray:
         return scores if self.output == "z" else ndtri(scores / 100)
