@@ -22,7 +22,7 @@ from sklearn_prenatal.plots import (
     RiskExplanationDisplay,
     RiskSensitivityDisplay,
 )
-from sklearn_prenatal.plots._risk import one_in
+from sklearn_prenatal.screening import format_risk
 
 CONDITIONS = {"t21": "Trisomy 21", "t18": "Trisomy 18", "t13": "Trisomy 13"}
 INPUTS = {
@@ -137,7 +137,7 @@ def server(input):
     def risk():
         if outcome()[0] is None:
             return "No risk can be given"
-        before, after = map(one_in, report("steps").loc[["prior", "posterior"], "risk"])
+        before, after = map(format_risk, report("steps").loc[["prior", "posterior"], "risk"])
         return f"{CONDITIONS[condition()]} at {model().risk_at_}: {after} (prior {before})"
 
     @render.text
@@ -159,7 +159,7 @@ def server(input):
     @render.table(na_rep="", float_format="{:.3g}".format, justify="left")
     def steps():
         table = report("steps")[["value", "adjusted", "used", "status", "likelihood_ratio"]]
-        table = table.assign(risk=report("steps")["risk"].map(one_in))
+        table = table.assign(risk=report("steps")["risk"].map(format_risk))
         return table.join(model().provenance_["source"]).reset_index()
 
 

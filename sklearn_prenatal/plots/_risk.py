@@ -12,20 +12,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
 from ..pipeline import final_step
+from ..screening import format_risk
 from ._base import axes, literal
 
 _RAISES, _LOWERS, _NEUTRAL = "#c44e52", "#4c72b0", "0.25"
-_ROUND_RISKS = np.array([1e-12, 1e-9, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 0.5, 0.99])
-_FINE_RISKS = 1 / np.outer(10.0 ** np.arange(8), [2, 5, 10]).ravel()
-
-
-def one_in(risk: float) -> str:
-    """A risk as "1 in n", or as a percentage where n would be under 2."""
-    if not risk > 1e-15:
-        return "undefined" if np.isnan(risk) else "under 1 in 10^15"
-    if risk > 0.5:
-        return f"{risk:.0%}" if risk < 0.994 else "over 99%"
-    return f"1 in {1 / risk:,.0f}" if risk < 0.1 else f"1 in {1 / risk:.2g}"
+_TENFOLD = np.array([1e-12, *10.0 ** np.arange(-9, 0), 0.5, 0.9, 0.99])
+_FINER = np.append(1 / np.outer(10.0 ** np.arange(9), [2, 5, 10]).ravel()[::-1], [0.9, 0.99])
 
 
 def _position(risk: ArrayLike) -> Any:
@@ -42,12 +34,18 @@ def _one_pregnancy(report: pd.DataFrame) -> pd.DataFrame:
 def _finish(ax: Axes, report: pd.DataFrame, labels: list[str], cutoff: float | None) -> None:
     """Lay risks along a log-odds axis, on which likelihood ratios are lengths."""
     if cutoff is not None:
-        ax.axvline(logit(cutoff), color="0.5", ls="--", lw=1, label=f"cut-off, {one_in(cutoff)}")
+        ax.axvline(
+            logit(cutoff), color="0.5", ls="--", lw=1, label=f"cut-off, {format_risk(cutoff)}"
+        )
         ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0)
     low, high = ax.dataLim.intervalx
     margin = max(0.15 * (high - low), 0.6)
-    ax.set_xticks(logit(_FINE_RISKS if high - low < 3 and high < 0 else _ROUND_RISKS))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: one_in(round(expit(x), 14))))
+    ticks: list[float] = []
+    for tick in logit(_FINER if high - low < 3 else _TENFOLD):
+        if tick > low - margin and (not ticks or tick - ticks[-1] > (high - low + 2 * margin) / 4):
+            ticks.append(tick)
+    ax.set_xticks(ticks)
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: format_risk(float(f"{expit(x):.6g}"))))
     ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
     condition, time = report[["condition", "risk_at"]].iloc[0]
     ax.set(xlim=(low - margin, high + margin), ylim=(len(labels) - 0.4, -0.7))
@@ -94,13 +92,11 @@ class RiskExplanationDisplay:
         for y, (name, step) in enumerate(steps.iterrows()):
             if y in (0, len(steps) - 1):
                 ax.plot(ends[y], y, "D", color=_NEUTRAL)
-                ax.annotate(one_in(step["risk"]), (ends[y], y), (0, 7), weight="bold", **above)
+                ax.annotate(format_risk(step["risk"]), (ends[y], y), (0, 7), weight="bold", **above)
                 labels.append(str(name))
                 continue
             start, colour = ends[y - 1], _RAISES if step["log_lr"] > 0 else _LOWERS
-            ax.barh(y, ends[y] - start, left=start, height=0.3, color=colour).patches[
-                0
-            ].sticky_edges.x.clear()
+            ax.barh(y, ends[y] - start, left=start, height=0.3, color=colour)
             if step["status"] != "missing":
                 ratio = f"\N{MULTIPLICATION SIGN} {step['likelihood_ratio']:.3g}"
                 ax.annotate(ratio, ((start + ends[y]) / 2, y - 0.15), (0, 2), **above)
@@ -162,7 +158,7 @@ class RiskSensitivityDisplay:
         ax.axvline(middle[0], color=_NEUTRAL, lw=1, zorder=0)
         labels = [
             f"{name} \N{PLUS-MINUS SIGN} {100 * row['error']:.3g}%\n"
-            f"{one_in(row['lower'])} to {one_in(row['upper'])}"
+            f"{format_risk(row['lower'])} to {format_risk(row['upper'])}"
             for name, row in ranges.iterrows()
         ]
         _finish(ax, ranges, labels, self.cutoff)

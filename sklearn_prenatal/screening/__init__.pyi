@@ -1,3 +1,4 @@
+from ._explain import format_risk as format_risk
 from ._model import LikelihoodRatioRiskModel as LikelihoodRatioRiskModel
 from ._mom import MoMTransformer as MoMTransformer
 from ._parameters import gaussian_parameters as gaussian_parameters

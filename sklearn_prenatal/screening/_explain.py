@@ -18,6 +18,22 @@ from ._scoring import Scoring, probabilities
 _STEPS_OF_ERROR = np.linspace(-1, 1, 9)
 
 
+def format_risk(risk: float) -> str:
+    """Write a probability as "1 in n", or as a percentage where n would be under 2.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.screening import format_risk
+    >>> [format_risk(risk) for risk in (0.0004, 0.3, 0.8, 1.0)]
+    ['1 in 2,500', '1 in 3.3', '80%', 'over 99%']
+    """
+    if not risk > 1e-15:
+        return "undefined" if np.isnan(risk) else "under 1 in 10^15"
+    if risk > 0.5:
+        return f"{risk:.0%}" if risk < 0.994 else "over 99%"
+    return f"1 in {1 / risk:,.0f}" if risk < 0.1 else f"1 in {1 / risk:.2g}"
+
+
 def _long(index: pd.Index, name: str, parts: dict[str, dict], columns: list[str]) -> pd.DataFrame:
     """Interleave each part's columns, so that one pregnancy's rows stay together."""
     data = {

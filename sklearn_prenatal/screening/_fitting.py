@@ -19,12 +19,13 @@ from ._names import (
     candidate_markers,
     find_unaffected,
     has_column,
+    is_concentration,
     is_mom,
     listed_columns,
     trisomy_named,
 )
 from ._parameters import default_marker, published_parameters, select_markers, without_correlations
-from ._pregnancies import Parameters
+from ._pregnancies import Marker, Parameters
 from ._schema import FORMAT_VERSION, check_parameters
 
 
@@ -119,12 +120,18 @@ def _choose_markers(X: Table | NDArray, markers: Any, prior: Any) -> Parameters:
         taken = [name for name in priors if isinstance(name, str) and has_column(X, name)]
         names = [n for n in candidate_markers(X) if n not in listed_columns(X, set(taken))]
         names = [name for name in names if is_mom(name)] or names
-    return {
-        name: {"scale": "binary"}
-        if not is_mom(name) and is_finding(X.column(name))
-        else default_marker(name)
-        for name in names
-    }
+    return {name: _describe_marker(X, name) for name in names}
+
+
+def _describe_marker(table: Table, name: str) -> Marker:
+    if is_mom(name):
+        return default_marker(name)
+    if is_finding(table.column(name)):
+        return {"scale": "binary"}
+    # A concentration is positive, unless so many are not that the user has taken logs.
+    if is_concentration(name) and np.mean(table.read(values=[name], check=False)[name] < 0) < 0.02:
+        return default_marker(name) | {"positive": True}
+    return default_marker(name)
 
 
 def learned_parameters(

@@ -16,6 +16,7 @@ _NOT_MARKERS = re.compile(
 _UNAFFECTED = re.compile(
     r"0(_0)?|false|no|none|neg(ative)?|euploid|normal|healthy|controls?|unaffected|(not?|non)_.*"
 )
+_SERUM = re.compile(r"papp_?a|(free_|total_)?(b|beta_?)?hcg|afp|ue3|inhibin(_?a)?|plgf")
 _TRISOMIES = {"t21": "21|down", "t18": "18|edward", "t13": "13|patau"}
 TRISOMIES = tuple(_TRISOMIES)
 
@@ -34,6 +35,11 @@ def analyte(name: str) -> tuple[str, int | None]:
 def is_nt(name: str) -> bool:
     """Whether a column holds nuchal translucency, raw or as a MoM."""
     return analyte(name)[0] == "nt"
+
+
+def is_concentration(name: str) -> bool:
+    """Whether a column is named after a serum marker of screening."""
+    return _SERUM.fullmatch(analyte(name)[0]) is not None
 
 
 def find_marker(name: str, markers: Iterable[str]) -> str:

@@ -85,7 +85,7 @@ def is_ratio(marker: Marker) -> bool:
 
 def is_positive(marker: Marker) -> bool:
     """Whether only a positive measurement is possible."""
-    return is_ratio(marker) or marker["scale"] in ("log10", "doe")
+    return is_ratio(marker) or marker["scale"] in ("log10", "doe") or marker.get("positive", False)
 
 
 def _is_logged(marker: Marker) -> bool:

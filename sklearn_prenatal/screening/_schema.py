@@ -12,7 +12,7 @@ from ._scales import LINKS, SCALES
 
 FORMAT_VERSION = 1
 _SETTINGS = "name description labels prior risk_at cutoff truncation"
-_MARKER_KEYS = "optional range raw dated_by crl_range median band shift root"
+_MARKER_KEYS = "optional positive range raw dated_by crl_range median band shift root"
 _BLOCK_KEYS = {
     "gaussian": ("", "reference_day"),
     "nt_mixture": ("mean_by_crl sd operator_sd", "floor_by"),

@@ -206,3 +206,11 @@ def test_bad_labels_are_named(cohort):
 def test_too_many_markers_are_refused():
     with pytest.raises(ValueError, match="1 to 50 markers"):
         LikelihoodRatioRiskModel().fit(np.ones((10, 1300)), np.arange(10) % 2)
+
+
+def test_a_concentration_modelled_as_given_must_be_positive_too(cohort, patient):
+    X, y = cohort
+    with pytest.raises(InvalidValueError, match=r"'pappa' \(not positive"):
+        LikelihoodRatioRiskModel().fit(X, y).predict(patient(pappa=0))
+    logged = X.assign(pappa=np.log(X["pappa"]))
+    assert LikelihoodRatioRiskModel().fit(logged, y).predict(patient(pappa=-3)).item()
