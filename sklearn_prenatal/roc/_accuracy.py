@@ -11,8 +11,14 @@ from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import ExtrapolationWarning
-from ..tables import MEASURES, Table, covariate_names, encode_covariates, parse_gestational_age
-from ..tables._table import as_frame
+from ..tables import (
+    MEASURES,
+    Table,
+    as_frame,
+    covariate_names,
+    encode_covariates,
+    parse_gestational_age,
+)
 from ._distributions import Placements, mixture
 from ._draws import check_share, summarise
 from ._reference import Reference, marker_at
@@ -183,8 +189,13 @@ class AccuracyMixin:
         return index, time, self._read_covariates(frame, stage, len(time))
 
     def _table(self, frame: pd.DataFrame) -> Table:
-        options = {"unit": self.unit, "ga_format": self.ga_format, "on_invalid": "raise"}
-        return Table(frame, columns=self.columns, **options)
+        return Table(
+            frame,
+            columns=self.columns,
+            unit=self.unit,
+            ga_format=self.ga_format,
+            on_invalid="raise",
+        )
 
     def _read_covariates(self, frame: pd.DataFrame | None, stage: str, n: int) -> NDArray:
         encoding = self._encodings[stage]

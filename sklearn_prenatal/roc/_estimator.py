@@ -61,10 +61,10 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
         "control", "normal" or "no". Of other words the later is taken, with a warning.
     prevalence : float, optional
         The prior probability of being a case; by default the training subjects' share.
-    marker_transform : {"auto", "identity", "sqrt", "log"}, default="auto"
-        The scale on which the controls are normal. Each "auto" takes the lowest BIC; a marker
-        with negative values stays as it is. One with zeros is shifted by half its least
-        positive value.
+    marker_transform : {"auto", "identity", "sqrt", "log", "asinh"}, default="auto"
+        The scale on which the controls are normal. Each "auto" takes the lowest BIC. Before a root
+        or logarithm, a marker that reaches zero is shifted above it; only "auto" does so for a
+        negative one. "asinh", whose centre and width are chosen too, draws in long tails.
     reference_degree : {"auto", 0, 1, 2, 3, 4}, default="auto"
         The degree of Stage 1's polynomial in time.
     reference_variance : {"auto", "constant", "varying"} or float, default="auto"

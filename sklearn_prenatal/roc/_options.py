@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from ._draws import check_share
-from ._reference import TRANSFORMS
 from ._terms import MAX_DEGREE
+from ._transforms import TRANSFORMS
 
 MAX_RESAMPLES = 10_000
 # The sign of the placement values' slope, which falls where the AUC rises.

@@ -7,32 +7,16 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ._stage import Parameters, Regression, Stage, blocks, locate, total_sd
-from ._terms import PRIOR_SD, Group, choose_terms
-
-TRANSFORMS = ("identity", "sqrt", "log")
+from ._terms import PRIOR_SD, Group
+from ._transforms import Transform, backward, choose_transform, forward, log_jacobian
 
 
 class Reference(TypedDict):
-    """Stage 1 on the scale of ``transform(marker + shift)``; `sign` is -1 if low is suspect."""
+    """Stage 1 on the transformed scale; `sign` is -1 if low is suspect."""
 
     stage: Stage
-    transform: str
-    shift: float
+    transform: Transform
     sign: int
-
-
-def _forward(values: NDArray, transform: str, shift: float) -> NDArray:
-    if transform == "identity":
-        return values
-    positive = np.maximum(values + shift, np.finfo(float).tiny)
-    return np.log(positive) if transform == "log" else np.sqrt(positive)
-
-
-def _log_jacobian(values: NDArray, transform: str, shift: float) -> float:
-    if transform == "identity":
-        return 0.0
-    logs = np.log(values + shift).sum()
-    return -logs if transform == "log" else -logs / 2 - len(values) * np.log(2)
 
 
 def scores(
@@ -44,7 +28,7 @@ def scores(
 ) -> NDArray:
     """Return markers in the controls' SDs, signed so that high is suspect."""
     mean, relative = locate(reference["stage"]["terms"], parameters, time, covariates)
-    transformed = _forward(values, reference["transform"], reference["shift"])
+    transformed = forward(reference["transform"], values)
     return reference["sign"] * (transformed - mean) / (relative * total_sd(parameters))
 
 
@@ -53,21 +37,7 @@ def marker_at(reference: Reference, score: float, time: NDArray, covariates: NDA
     draws = reference["stage"]["draws"]
     mean, relative = locate(reference["stage"]["terms"], draws, time, covariates)
     values = mean + reference["sign"] * score * relative * total_sd(draws)
-    if reference["transform"] == "identity":
-        return values
-    values = np.exp(values) if reference["transform"] == "log" else values.clip(0) ** 2
-    return values - reference["shift"]
-
-
-def _transforms(asked: str, markers: NDArray) -> tuple[tuple[str, ...], float]:
-    """List the transformations to try, with the shift that keeps a zero finite."""
-    lowest = markers.min()
-    if lowest < 0:
-        if asked not in ("auto", "identity"):
-            raise ValueError(f"marker_transform={asked!r} cannot take the marker {lowest:g}.")
-        return ("identity",), 0.0
-    shift = 0.0 if lowest > 0 else float(markers[markers > 0].min() / 2)
-    return TRANSFORMS if asked == "auto" else (asked,), shift
+    return backward(reference["transform"], values)
 
 
 def _refit_means(
@@ -128,12 +98,9 @@ def fit_reference(
     rng: Generator,
 ) -> Reference:
     """Fit Stage 1. Its draws are the bootstrap's estimates, or without one the posterior's."""
-    names, shift = _transforms(transform, np.append(controls.values, cases.values))
-    groups = {n: controls._replace(values=_forward(controls.values, n, shift)) for n in names}
-    sketches = {n: choose_terms(groups[n], degree, variance, categorical) for n in names}
-    jacobians = {n: _log_jacobian(controls.values, n, shift) for n in names}
-    name = min(names, key=lambda n: sketches[n].bic - 2 * jacobians[n])
-    group, sketch = groups[name], sketches[name]
+    chosen, group, sketch = choose_transform(
+        transform, controls, cases, degree, variance, categorical
+    )
     regression = Regression.prepare(group, sketch, random_effects)
 
     # In residual SDs around a first fit, the priors are vague whatever the marker's units.
@@ -143,7 +110,7 @@ def fit_reference(
     draws[..., :-3] += sketch.coef
     deviance = draws[..., -1].mean() + 2 * len(standardised) * np.log(sketch.sd)
     stage = regression.stage(regression.parameters(draws), deviance)
-    stage["mean_deviance"] -= 2 * jacobians[name]
+    stage["mean_deviance"] -= 2 * log_jacobian(chosen, controls.values)
     if n_bootstrap:
         stage["draws"] = _bootstrap(regression, stage["point"], n_bootstrap, rng)
-    return Reference(stage=stage, transform=name, shift=shift, sign=sign)
+    return Reference(stage=stage, transform=chosen, sign=sign)

@@ -51,7 +51,11 @@ class Samples(NamedTuple):
         """Return the marked rows of the table."""
         if (table := self.table) is None:
             raise ValueError("covariates need a table with named columns.")
-        options = {"unit": table.unit, "ga_format": table.ga_format, "on_invalid": table.on_invalid}
+        options: dict[str, Any] = {
+            "unit": table.unit,
+            "ga_format": table.ga_format,
+            "on_invalid": table.on_invalid,
+        }
         return Table(table.frame[rows], columns=dict(table.renames), **options)
 
     def group(

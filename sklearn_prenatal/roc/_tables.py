@@ -42,7 +42,7 @@ def describe_stages(
     specification: dict[str, Any] = {}
     stages = {"roc": placements}
     if reference:
-        specification["marker_transform"] = reference["transform"]
+        specification["marker_transform"] = reference["transform"]["name"]
         stages = {"reference": reference["stage"], **stages}
     for name, stage in stages.items():
         specification[f"{name}_degree"] = stage["terms"]["degree"]

@@ -50,6 +50,18 @@ def test_defaults_recover_the_truth_for_grams_and_for_a_negative_marker(marker, 
     assert stats.kstest(placements, "uniform").statistic < 0.01
 
 
+@pytest.mark.parametrize("distort", [lambda z: -np.exp(-z), lambda z: np.sinh(2 * z)])
+def test_long_tails_do_not_hide_a_good_marker(distort):
+    y = np.arange(4000) % 2
+    marker = distort(np.random.default_rng(0).standard_normal(4000) + y)
+    model = PlacementValueROC(time=None, n_bootstrap=200, random_state=0).fit(marker[:, None], y)
+    assert model.specification_["marker_transform"] == "asinh"
+    assert_near(model.auc(), ndtr(1 / np.sqrt(2)))
+    assert np.mean(marker[y == 0] < model.threshold()["mean"].item()) == pytest.approx(
+        0.9, abs=0.025
+    )
+
+
 def test_the_summaries_agree_with_each_other(model):
     curves = model.roc_curve([20, 35], np.linspace(0, 1, 401))["mean"].unstack()
     assert (curves[0] == 0).all() and (curves[1] == 1).all()

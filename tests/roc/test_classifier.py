@@ -172,7 +172,7 @@ def test_a_pickle_predicts_in_a_new_process_without_the_samplers(model, cohort):
     stored = pickle.dumps((model, X))
     assert stored.count(b"sklearn_prenatal") == 1  # the estimator's class and no other
     done = subprocess.run(
-        [sys.executable, "-c", code], input=stored, capture_output=True, check=True
+        [sys.executable, "-c", code], input=stored, stdout=subprocess.PIPE, check=True
     )
     risk, auc, loaded = pickle.loads(done.stdout)
     np.testing.assert_array_equal(risk, model.predict_proba(X))

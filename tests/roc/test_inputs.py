@@ -114,13 +114,16 @@ def test_cases_are_not_placed_where_there_are_no_controls(scans):
         assert fit_scans(X).time_range_[1] < 36.5
 
 
-def test_zeros_do_not_cost_a_skewed_marker_its_logarithm():
+@pytest.mark.parametrize("background", [0, 0.3])
+def test_zeros_and_negatives_do_not_cost_a_skewed_marker_its_logarithm(background):
     rng = np.random.default_rng(0)
     y = np.arange(3000) % 2
     level = np.exp(1.5 * (rng.standard_normal(3000) + y))
-    model = fit(np.where(level < 0.05, 0, level)[:, None], y, time=None)
+    model = fit(np.where(level < 0.05, 0, level)[:, None] - background, y, time=None)
     assert model.specification_["marker_transform"] == "log"
     assert model.auc()["mean"].item() == pytest.approx(0.760, abs=0.025)
+    cutoff = np.exp(1.5 * 1.2816) - background
+    assert model.threshold()["mean"].item() == pytest.approx(cutoff, rel=0.15)
 
 
 def test_a_category_that_one_group_lacks(scans):

@@ -13,6 +13,9 @@ from sklearn_prenatal.roc import binormal_auc, paper_models
 WEEKS = np.array([17, 25, 33, 37])
 TRUTH = ndtr(0.02122 * WEEKS)
 
+# Among thousands of cohorts, a few have a case scanned well before any control.
+pytestmark = pytest.mark.filterwarnings("ignore:1 of the cases'")
+
 
 def test_the_simulator_has_the_papers_true_aucs():
     scans = make_roc_cohort(
