@@ -21,6 +21,7 @@ _WEEKS_AND_DAYS = re.compile(
     r"(\d{1,2})(?: ?(?:weeks?|wks?|w)[ ,+]*| ?\+ ?| (?=\d ?/))([0-6])(?: ?/ ?7)?"
     r" ?(?:days?|d|weeks?|wks?|w)?"
 )
+_POUNDS_AND_OUNCES = re.compile(r"(\d{1,2}) ?lbs?[ ,]*(\d{1,2}(?:\.\d+)?) ?oz")
 _SEXES = {"m": "male", "male": "male", "f": "female", "female": "female"}
 _ENOUGH_DECIMALS = 20  # this many true decimals stay under .7 in one cohort of 3,000
 _SLIP_RATE = 25  # one in this many; among true decimals, one in three passes .6
@@ -66,6 +67,8 @@ def _read_cell(value: object, units: Mapping[str, float]) -> tuple[float, float,
             return np.nan, float(number[1]) * units[unit], False
     if units is AGE_UNITS and (age := _WEEKS_AND_DAYS.fullmatch(text)):
         return np.nan, int(age[1]) + int(age[2]) / 7, False
+    if "oz" in units and (weight := _POUNDS_AND_OUNCES.fullmatch(text)):
+        return np.nan, int(weight[1]) * units["lb"] + float(weight[2]) * units["oz"], False
     return np.nan, np.nan, True
 
 
@@ -112,7 +115,7 @@ def decimal_weeks(numbers: NDArray, ga_format: str, *, beside_text: bool, name: 
     if n_doubtful:
         # A typing slip or two must not make a column of weeks.days pass for decimals.
         is_habit = (
-            n_doubtful >= max(_ENOUGH_DECIMALS, _SLIP_RATE * np.count_nonzero(only_decimal))
+            n_doubtful >= max(_ENOUGH_DECIMALS, _SLIP_RATE * int(only_decimal.sum()))
             and len(np.unique(days[doubtful])) > 2
         )
         if is_habit or beside_text:

@@ -79,7 +79,7 @@ class Reading:
             )
 
     def _discard_outside(self, first_row: int, outside: NDArray, guess_unit: bool) -> None:
-        marked = np.flatnonzero(outside.any(axis=1))
+        marked = np.flatnonzero(outside.any(axis=1)).tolist()
         for measure in dict.fromkeys(self.plan.sources[first_row + i].measure for i in marked):
             if guess_unit and measure in MEASURES:
                 self._refuse_wrong_unit(measure)

@@ -92,7 +92,7 @@ def fitted_columns(table: Table, names: ArrayLike, *, optional: Sequence[str] = 
             unit, factor = table.unit_of(position, fitted_names)
             if unit != table.unit_of(source)[0]:
                 frame.isetitem(position, table.in_unit(source, factor).array)
-    options = {"unit": table.unit, "ga_format": table.ga_format, "on_invalid": table.on_invalid}
+    options = {name: getattr(table, name) for name in _OPTIONS if name != "columns"}
     return Table(frame, columns=dict(table.renames), **options)
 
 

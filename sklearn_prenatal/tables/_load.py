@@ -39,7 +39,7 @@ def load(frame: pd.DataFrame, plan: Plan, ga_format: str) -> Reading:
 def _copy_numbers(frame: pd.DataFrame, positions: NDArray, values: NDArray) -> dict[int, NDArray]:
     """Copy numeric columns to their rows of `values`, and return the cells of the other rows."""
     if len(frame) * len(frame.columns) <= _FEW_CELLS:
-        cells = frame.to_numpy(object).T[positions]
+        cells = frame.to_numpy(object, copy=True, na_value=np.nan).T[positions]
         is_text = np.array(
             [not _PLAIN_NUMBERS.issuperset(map(type, row)) for row in cells.tolist()], bool
         )

@@ -81,6 +81,10 @@ def test_spellings_of_a_number(typed):
     assert_allclose(column("ac", [typed, 160]), [152.5, 160])
 
 
+def test_pounds_and_ounces():
+    assert_allclose(column("birth_weight", ["7 lb 8 oz", "7.5lbs", "120 oz"]), 7.5 * 453.59237)
+
+
 @pytest.mark.parametrize("blank", [None, pd.NA, "", " ", "-", ".", "NA", "n/a", "#N/A", "missing"])
 def test_blanks_bring_no_warning(blank):
     assert_allclose(column("ac", [blank, "160"]), [np.nan, 160])
