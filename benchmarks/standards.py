@@ -37,7 +37,7 @@ def rows():
     steps = {
         "AsOf": AsOf(),
         "CentileTransformer": CentileTransformer(),
-        "CentileTransformer, cohort": CentileTransformer("cohort", measures="efw"),
+        "CentileTransformer, cohort, every size": CentileTransformer("cohort"),
         "CentileTransformer, five WHO measures": CentileTransformer("who_2017"),
     }
     jobs = {

@@ -129,7 +129,7 @@ class CentileChartDisplay:
             whose = "mean of boys and girls"
         else:
             values = chart.cutoff(*grid, male)
-        title = ", ".join(filter(None, [chart.name if chart.table is None else None, whose]))
+        title = ", ".join(filter(None, [chart.name if chart.name != "table" else None, whose]))
         curves = pd.DataFrame(values[..., 0], weeks, list(centiles))
         return cls(curves, ga, sizes, measure=chart.measure, title=title).plot(ax)
 

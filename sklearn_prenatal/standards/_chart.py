@@ -12,10 +12,10 @@ from scipy.special import ndtr
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
 from ..tables import dated_by, parse_sex
 from ._arguments import as_male, centile_to_z, chartable, read_arguments, read_option, shaped_like
-from ._catalogue import POOLED, only_weight, published_curves
+from ._catalogue import POOLED, Curves, only_weight, published_curves
 from ._cohort import fit_centiles
 from ._distributions import Average, Distribution
-from ._tabulated import table_curves
+from ._tabulated import read_centiles, table_curves
 
 _ROUNDING = 0.005  # weeks: 42+6 is often stored as 42.86
 
@@ -69,7 +69,7 @@ class GrowthChart:
 
     def __init__(
         self,
-        chart: str | pd.DataFrame,
+        chart: str | pd.DataFrame | Curves,
         measure: str | None = None,
         *,
         unknown_sex: str = "nan",
@@ -83,9 +83,12 @@ class GrowthChart:
             self.name, self.table = chart, None
             self.measure = only_weight(chart) if measure is None else measure
             self._curves = published_curves(chart, self.measure)
+        elif isinstance(chart, Curves):  # a table that CentileTransformer has read already
+            self.name, self.table, self.measure = "table", None, chartable(measure)
+            self._curves = chart
         else:
             self.name, self.table, self.measure = "table", chart, chartable(measure)
-            self._curves = table_curves(chart, self.measure)
+            self._curves = table_curves(*read_centiles(chart, self.measure))
         self.unknown_sex = unknown_sex
         self.sex_codes = sex_codes
         self.ga_format = ga_format

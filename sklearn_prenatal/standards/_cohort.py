@@ -96,7 +96,7 @@ def _choose_knots(x: NDArray, y: NDArray) -> NDArray:
     candidates = [ordered[[0, -1]]]
     for count in range(3, min(n // _PAIRS_PER_TERM, 7) + 1):
         by_rank = ordered[np.linspace(0.05 * n, 0.95 * n, count).astype(int)]
-        candidates.append((by_rank + np.linspace(*outer, count)) / 2)
+        candidates.append((by_rank + np.linspace(outer[0], outer[1], count)) / 2)
 
     def criterion(knots: NDArray) -> float:
         if not np.diff(knots).all():

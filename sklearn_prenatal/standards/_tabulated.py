@@ -20,15 +20,15 @@ _LAYOUT = "A chart's table has a column 'ga', optionally 'sex', and centiles suc
 Rows = dict[str | None, tuple[NDArray, NDArray]]  # by sex: ages, and log sizes by centile
 
 
-def table_curves(frame: pd.DataFrame, measure: str) -> Curves:
-    """Check a table of centiles, and return curves that interpolate it."""
-    table = Table(frame)
+def read_centiles(frame: pd.DataFrame, measure: str) -> tuple[NDArray, Rows]:
+    """Check a table of centiles, and return their z-scores and its rows as arrays."""
+    table = Table(frame, on_invalid="raise")
     found = {p: _CENTILE.fullmatch(name.strip()) for p, name in enumerate(table.names)}
     levels = sorted((float(match[1]), p) for p, match in found.items() if match)
     knots = ndtri(np.array([level for level, _ in levels]) / 100)
     if len(knots) < 2 or np.isinf(knots[0]) or not np.diff(knots).all() or not table.has("ga"):
         raise ValueError(f"{_LAYOUT} This one has {list(table.names)}.")
-    weeks = Table(frame, on_invalid="raise").numbers("ga")
+    weeks = table.numbers("ga")
     sizes = table.frame.take([p for _, p in levels], axis=1).to_numpy(dtype=float, na_value=np.nan)
     is_sound = (np.diff(sizes, prepend=0) > 0).all(axis=1) & np.isfinite(weeks + sizes[:, -1])
     if not is_sound.all():
@@ -50,7 +50,13 @@ def table_curves(frame: pd.DataFrame, measure: str) -> Curves:
         raise ValueError("A chart's table needs rows for both sexes, or rows with no sex.")
     if not all(np.diff(ages).all() for ages, _ in rows.values()):
         raise ValueError("A chart's table has more than one row for an age and sex.")
-    first, last = (end(ages[i] for ages, _ in rows.values()) for end, i in ((max, 0), (min, -1)))
+    return knots, rows
+
+
+def table_curves(knots: NDArray, rows: Rows) -> Curves:
+    """Return curves that interpolate what `read_centiles` gave."""
+    first = max(ages[0] for ages, _ in rows.values())
+    last = min(ages[-1] for ages, _ in rows.values())
     return Curves(partial(_interpolate, knots, rows), (7 * first, 7 * last), tuple(rows))
 
 
@@ -58,5 +64,5 @@ def _interpolate(knots: NDArray, rows: Rows, weeks: NDArray, sex: str | None) ->
     ages, logs = rows[sex]
     at = np.interp(weeks, ages, np.arange(len(ages)))
     below = np.nan_to_num(at).astype(np.intp)
-    rise = np.diff(logs, axis=0, append=logs[-1:])
-    return Centiles(knots, logs[below] + (at - below)[..., None] * rise[below])
+    before, after = logs.take(below, axis=0), logs.take(below + 1, axis=0, mode="clip")
+    return Centiles(knots, before + (at - below)[..., None] * (after - before))

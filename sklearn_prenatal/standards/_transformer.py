@@ -25,6 +25,7 @@ from ._arguments import chartable, read_arguments
 from ._catalogue import standard
 from ._chart import GrowthChart, warn_of_gaps
 from ._cohort import fit_centiles
+from ._tabulated import read_centiles, table_curves
 
 _COHORT_MARGIN = 1.0  # weeks, so that the last delivery of a held-out fold still has a centile
 
@@ -126,6 +127,7 @@ class CentileTransformer(TransformerMixin, BaseEstimator):
             male = self._male(table, is_used=True)
             for measure, (weeks, sizes) in self._read(table).items():
                 self.tables_[measure] = fit_centiles(weeks, sizes, male, margin=_COHORT_MARGIN)
+        self._centiles = {m: read_centiles(frame, m) for m, frame in self.tables_.items()}
         charts = [self._chart(measure, table) for measure in self.measures_]
         if charts[0].needs_sex and not (isinstance(table, Table) and table.has("sex")):
             raise ValueError(
@@ -240,7 +242,8 @@ class CentileTransformer(TransformerMixin, BaseEstimator):
             if not isinstance(table, Table):
                 raise ValueError("chart_columns needs a table with named columns.")
             options |= {key: table.column(name) for key, name in self.chart_columns.items()}
-        return GrowthChart(self.tables_.get(measure, self.chart), measure, **options)
+        chart = table_curves(*self._centiles[measure]) if self._centiles else self.chart
+        return GrowthChart(chart, measure, **options)
 
     def _male(self, table: Table | NDArray, is_used: bool) -> NDArray:
         if not (is_used and isinstance(table, Table) and table.has("sex")):
