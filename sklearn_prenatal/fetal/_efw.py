@@ -173,8 +173,7 @@ class EFWTransformer(TransformerMixin, BaseEstimator):
         if not isinstance(table, Table):
             return self._weights(self._name_columns(table))
         table = fitted_columns(table, self.feature_names_in_)
-        weights = pd.DataFrame(self._weights(table), table.frame.index, self.efw_columns_)
-        return pd.concat([table.frame, weights], axis=1)
+        return table.beside(self._weights(table), self.efw_columns_)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
@@ -188,7 +187,13 @@ class EFWTransformer(TransformerMixin, BaseEstimator):
 
     def _name_columns(self, X: NDArray) -> Table:
         frame = pd.DataFrame(dict(zip(self._array_order, X.T, strict=False)))
-        return Table(frame, unit=self.unit, ga_format=self.ga_format, on_invalid=self.on_invalid)
+        return Table(
+            frame,
+            unit=self.unit,
+            ga_format=self.ga_format,
+            on_invalid=self.on_invalid,
+            guess_unit=False,
+        )
 
     def _best_hadlock(self, table: Table) -> str:
         # An HC derived from BPD alone would add nothing to a formula that takes BPD.

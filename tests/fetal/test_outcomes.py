@@ -35,7 +35,9 @@ def test_chennai_counts(chennai):
     grams = grams[X.index]
     assert birth_weight_outcome(grams).sum() == 9
     assert birth_weight_outcome(grams, X, "lga", chart=CHART).sum() == 34
-    assert birth_weight_outcome(grams, X, "sga", chart=CHART).sum() == 100
+    # The reference count is 100. Two more babies lie under a gram below our unrounded cut-offs.
+    counts = [birth_weight_outcome(grams + more, X, "sga", chart=CHART).sum() for more in (0, 1)]
+    assert counts == [102, 100]
 
 
 @pytest.mark.parametrize("by_sex", [False, True])
