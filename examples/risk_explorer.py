@@ -97,48 +97,47 @@ app_ui = ui.page_sidebar(
 )
 
 
+def assess(model, patient, condition, error):
+    """The reports, of which impossible input has none, and what the user should be told."""
+    with warnings.catch_warnings(record=True, action="always", category=PrenatalWarning) as caught:
+        try:
+            steps = model.explain(patient, condition).loc[0]
+        except ValueError as problem:
+            return {}, str(problem)
+        before, after = map(format_risk, steps.loc[["prior", "posterior"], "risk"])
+        reports = {
+            "headline": f"{CONDITIONS[condition]} at {model.risk_at_}: {after} (prior {before})",
+            "steps": steps.join(model.provenance_["source"]),
+            "ranges": model.sensitivity(patient, error, condition),
+        }
+        if steps["status"].isin(["used", "truncated"]).any():
+            reports["curves"] = model.marker_distributions(patient)
+    return reports, " ".join(dict.fromkeys(str(warning.message) for warning in caught))
+
+
+def drawn(display):
+    figure = display.plot().figure_
+    figure.set_layout_engine("tight")  # the only one that Shiny can resize
+    return figure
+
+
 def server(input):
     @reactive.calc
-    def model():
-        return LikelihoodRatioRiskModel.from_published(input.model(), risk_at=input.risk_at())
-
-    @reactive.calc
-    def condition():
-        return input.condition() if input.model() == "fmf_combined" else "t21"
-
-    @reactive.calc
-    def patient():
-        names = [*INPUTS["common"], *INPUTS[input.model()], "nasal_bone"]
-        return pd.DataFrame([{name: input[name]() for name in names}])
-
-    @reactive.calc
     def outcome():
-        """The reports, or None for impossible input, and what the user should be told."""
-        with warnings.catch_warnings(
-            record=True, action="always", category=PrenatalWarning
-        ) as caught:
-            try:
-                reports = {
-                    "steps": model().explain(patient(), condition()).loc[0],
-                    "ranges": model().sensitivity(patient(), input.error() / 100, condition()),
-                }
-                if (reports["steps"]["status"].isin(["used", "truncated"])).any():
-                    reports["curves"] = model().marker_distributions(patient())
-            except ValueError as error:
-                return None, str(error)
-        return reports, " ".join(dict.fromkeys(str(warning.message) for warning in caught))
+        name = input.model()
+        patient = {key: input[key]() for key in [*INPUTS["common"], *INPUTS[name], "nasal_bone"]}
+        condition = input.condition() if name == "fmf_combined" else "t21"
+        model = LikelihoodRatioRiskModel.from_published(name, risk_at=input.risk_at())
+        return assess(model, pd.DataFrame([patient]), condition, input.error() / 100)
 
     def report(name):
         reports, _ = outcome()
-        req(reports and name in reports)
+        req(name in reports)
         return reports[name]
 
     @render.text
     def risk():
-        if outcome()[0] is None:
-            return "No risk can be given"
-        before, after = map(format_risk, report("steps").loc[["prior", "posterior"], "risk"])
-        return f"{CONDITIONS[condition()]} at {model().risk_at_}: {after} (prior {before})"
+        return outcome()[0].get("headline", "No risk can be given")
 
     @render.text
     def notes():
@@ -146,21 +145,21 @@ def server(input):
 
     @render.plot(alt="Each marker's effect on the risk")
     def explanation():
-        return RiskExplanationDisplay(report("steps")).plot().figure_
+        return drawn(RiskExplanationDisplay(report("steps")))
 
     @render.plot(alt="The range of the risk under an error in each measurement")
     def sensitivity():
-        return RiskSensitivityDisplay(report("ranges")).plot().figure_
+        return drawn(RiskSensitivityDisplay(report("ranges")))
 
     @render.plot(alt="Each marker's distributions, with this pregnancy marked")
     def distributions():
-        return MarkerDistributionDisplay(report("curves")).plot().figure_
+        return drawn(MarkerDistributionDisplay(report("curves")))
 
-    @render.table(na_rep="", float_format="{:.3g}".format, justify="left")
+    @render.table(na_rep="", float_format="{:.4g}".format, justify="left")
     def steps():
-        table = report("steps")[["value", "adjusted", "used", "status", "likelihood_ratio"]]
-        table = table.assign(risk=report("steps")["risk"].map(format_risk))
-        return table.join(model().provenance_["source"]).reset_index()
+        columns = ["value", "adjusted", "used", "status", "likelihood_ratio", "risk", "source"]
+        table = report("steps")[columns]
+        return table.assign(risk=table["risk"].map(format_risk)).reset_index()
 
 
 app = App(app_ui, server)

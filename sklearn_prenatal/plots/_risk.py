@@ -17,7 +17,9 @@ from ._base import axes, literal
 
 _RAISES, _LOWERS, _NEUTRAL = "#c44e52", "#4c72b0", "0.25"
 _TENFOLD = np.array([1e-12, *10.0 ** np.arange(-9, 0), 0.5, 0.9, 0.99])
-_FINER = np.append(1 / np.outer(10.0 ** np.arange(9), [2, 5, 10]).ravel()[::-1], [0.9, 0.99])
+_FINER = np.append(
+    1 / np.outer(10.0 ** np.arange(9), [2, 5, 10]).ravel()[::-1], [0.75, 0.9, 0.97, 0.99]
+)
 
 
 def _position(risk: ArrayLike) -> Any:
@@ -98,7 +100,8 @@ class RiskExplanationDisplay:
             start, colour = ends[y - 1], _RAISES if step["log_lr"] > 0 else _LOWERS
             ax.barh(y, ends[y] - start, left=start, height=0.3, color=colour)
             if step["status"] != "missing":
-                ratio = f"\N{MULTIPLICATION SIGN} {step['likelihood_ratio']:.3g}"
+                rounded = float(f"{step['likelihood_ratio']:.3g}")
+                ratio = f"\N{MULTIPLICATION SIGN} {rounded:,g}"
                 ax.annotate(ratio, ((start + ends[y]) / 2, y - 0.15), (0, 2), **above)
             value = "" if np.isnan(step["value"]) else f" = {step['value']:.4g}"
             note = f" ({step['status']})" if step["status"] in ("missing", "truncated") else ""
@@ -207,7 +210,9 @@ class MarkerDistributionDisplay:
         for own, (name, curves) in zip(self.axes_, markers, strict=True):
             _draw_marker(own, curves)
             own.set_xlabel(literal(name))
-        self.axes_[0].legend(fontsize="small", frameon=False)
+        first = self.axes_[0]  # with room above the curves for the legend
+        first.set_ylim(0, 1.6 * first.dataLim.ymax)
+        first.legend(fontsize="small", ncols=1 + (len(first.lines) > 3), loc="upper center")
         return self
 
 

@@ -40,7 +40,7 @@ class RobustnessDisplay:
         ax: Axes | None = None,
         **options: Any,
     ) -> Self:
-        """Study one fitted model, with the `options` of ``robustness_study``, and add it to `ax`."""
+        """Run ``robustness_study`` on a fitted model, with `options`, and add it to `ax`."""
         return cls({name: robustness_study(estimator, markers, **options)}).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

@@ -31,7 +31,7 @@ def marker_shares(
 ) -> dict[str, tuple[NDArray, NDArray]]:
     """Each marker's share of the log likelihood ratio, and its score after truncation."""
     pair = parameters["conditions"][0], condition
-    shares = {}
+    shares: dict[str, tuple[NDArray, NDArray]] = {}
     for block in parameters["blocks"]:
         parts, used = KINDS[block["kind"]].log_ratio(block, pair, data, limits, True)
         shares |= dict(zip(block["markers"], zip(parts, used, strict=True), strict=True))
@@ -42,7 +42,7 @@ def draw(
     parameters: Parameters, condition: str, data: Pregnancies, rng: np.random.Generator
 ) -> Pregnancies:
     """Pregnancies dated as `data`, with simulated scores."""
-    scores = {}
+    scores: dict[str, NDArray] = {}
     for block in parameters["blocks"]:
         drawn = KINDS[block["kind"]].draw(block, condition, data, rng)
         scores |= dict(zip(block["markers"], drawn, strict=True))
@@ -65,7 +65,7 @@ def truncation_limits(parameters: Parameters, condition: str, truncation: Any) -
             f"truncation must be 'auto', None or a dict of limits, not {truncation!r}."
         )
     pair, span = (parameters["conditions"][0], condition), _span(parameters)
-    limits = {}
+    limits: Limits = {}
     for block in parameters["blocks"]:
         limits |= KINDS[block["kind"]].default_limits(block, pair, span)
     for typed, ends in ({} if truncation == "auto" else truncation).items():
@@ -79,7 +79,8 @@ def truncation_limits(parameters: Parameters, condition: str, truncation: Any) -
                 f"The truncation of {typed!r} must be (lowest, highest) before any logarithm, "
                 f"such as (0.2, 5) for a MoM; got {ends!r}."
             )
-        limits[name] = (*to_score(marker, bounds).tolist(), False)
+        lowest, highest = to_score(marker, bounds).tolist()
+        limits[name] = lowest, highest, False
     return limits
 
 

@@ -67,7 +67,9 @@ def read_numbers(table: Table, names: Sequence[str]) -> dict[str, NDArray]:
 
 
 def _warn_extreme(what: str) -> None:
-    message = f"{what}. They were kept as extreme values; check their unit."
+    message = (
+        f"{what}. They were kept as extreme values; check their unit, and whether they are MoMs."
+    )
     warnings.warn(message, ExtrapolationWarning, stacklevel=6)
 
 
@@ -106,7 +108,7 @@ def read_offsets(
         }
         offsets[name] = np.array([known.get(key, 0.0) for key in keys])[codes]
     table.report(sorted(strange)[:5])
-    return offsets, np.count_nonzero(np.array([not key for key in keys])[codes])
+    return offsets, int(np.array([not key for key in keys])[codes].sum())
 
 
 def check_multiples(
@@ -133,6 +135,8 @@ def check_multiples(
         too_low = median < low / slack and (is_raw or size >= 10)
         if too_low or median > min(high * slack, np.inf if is_raw else _HIGHEST_LIKELY_MOM):
             raise UnitError(_wrong_scale(name, median, is_raw))
+        if median > 10 or (is_raw and median < 0.1):  # rare, but real, in a single pregnancy
+            _warn_extreme(f"Most values of {name!r} are about {median:.2g} times the median")
     if (highest := np.fmax.reduce(ratios)) > _HIGHEST_POSSIBLE_MOM:
         raise InvalidValueError(
             f"{name!r} holds a value of {highest:.3g} times the median, which is impossible. "

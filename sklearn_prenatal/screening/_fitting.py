@@ -56,9 +56,9 @@ def read_labels(X: Table | NDArray, y: ArrayLike, unaffected: Hashable) -> Label
     is_code = unaffected is None and distinct.dtype.kind == "i" and isinstance(X, Table)
     if is_code and len(labels) == 2 and np.mean(codes == base) < 1 / 3:
         raise ValueError(
-            f"Most rows are of class {labels[1 - base]}, so it is unclear which is unaffected. Pass "
-            "`unaffected`, or, if cross_val_predict or the like recoded your labels, use True for "
-            "affected and False for unaffected."
+            f"Most rows are of class {labels[1 - base]}, so it is unclear which is unaffected. "
+            "Pass `unaffected`, or, if cross_val_predict or the like recoded your labels, use "
+            "True for affected and False for unaffected."
         )
     ranks = [[*TRISOMIES, None].index(trisomy_named(label)) for label in labels]
     order = sorted(range(len(labels)), key=lambda k: (k != base, ranks[k]))
@@ -158,5 +158,11 @@ def learned_parameters(
     for name in filter(is_mom, read.source):
         moms = read.values[name][labels.codes == 0]
         check_multiples(name, moms, (1, 1), [moms])
+    for name in read.source if markers is None else ():
+        if chosen[name]["scale"] == "binary" and len(labels.codes) >= 20:
+            if any(
+                (read.values[name] == side).all() for side in (labels.codes > 0, labels.codes == 0)
+            ):
+                raise ValueError(f"Column {name!r} is the outcome itself. Take it out of X.")
     blocks = learn_blocks(chosen, read.pregnancies(parameters), rows, correlated)
     return check_parameters(parameters | {"blocks": blocks})

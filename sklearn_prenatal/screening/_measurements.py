@@ -141,7 +141,7 @@ def read_measurements(
         problems += _discard_unusable(read, name, markers[name])
     table.report(problems)
     if "maternal_weight" in context:
-        read.gaps["maternal_weight"] = np.count_nonzero(np.isnan(read.values["maternal_weight"]))
+        read.gaps["maternal_weight"] = np.isnan(read.values["maternal_weight"]).sum()
     for name, bounds in usual.items():
         if source := read.source.get(name):
             median = read.median(name, markers[name])

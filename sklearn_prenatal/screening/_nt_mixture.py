@@ -49,7 +49,7 @@ def default_limits(block: Block, pair: tuple[str, str], span: Pregnancies) -> Li
     """A floor by crown-rump length, where the ratio for `floor_by` is least, and a ceiling."""
     (name,) = block["markers"]
     pair = pair[0], block.get("floor_by", pair[1])
-    crl = np.linspace(*span.crl[name], 391)
+    crl = np.linspace(span.crl[name][0], span.crl[name][1], 391)
     (mean, _), (fixed_mean, fixed_sd), _ = _components(block, pair[0], crl)
     low, high = mean - 0.25, mean + 0.1  # the minimum is a local one
     for _ in range(32):

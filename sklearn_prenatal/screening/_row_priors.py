@@ -142,7 +142,7 @@ def _weeks_at_testing(read: Measurements, weeks: NDArray | None) -> NDArray:
             f"A risk at testing needs a gestation of 10 weeks or more; row "
             f"{read.index[early.argmax()]} has {weeks[early.argmax()]:.1f}."
         )
-    read.gaps["gestation"] = np.count_nonzero(unknown := np.isnan(weeks))
+    read.gaps["gestation"] = (unknown := np.isnan(weeks)).sum()
     return np.where(unknown, USUAL_WEEKS, np.minimum(weeks, TERM_WEEKS))
 
 
@@ -155,7 +155,7 @@ def _age_prior(read: Measurements, curve: str, weeks: NDArray | None, age_format
         age = age + ((TERM_WEEKS - weeks) / WEEKS_A_YEAR + 0.5 * (age_format == "completed"))
     priors = maternal_age_prior(age, curve=curve)
     if (unknown := np.isnan(age)).any():
-        read.gaps["maternal_age"] = np.count_nonzero(unknown)
+        read.gaps["maternal_age"] = unknown.sum()
         ages, births = reference_population()
         priors[unknown] = births @ maternal_age_prior(ages, curve=curve)
     return priors

@@ -4,7 +4,7 @@ A measurement is first *adjusted* for its median (to a MoM, a difference or a de
 extremeness), which is the unit of truncation limits, and then transformed to a *score*.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,11 @@ from numpy.typing import NDArray
 from ._pregnancies import Marker
 
 SCALES = ("as_given", "log10", "mom", "delta", "doe", "binary")
-_INVERSE_LINKS = {"identity": lambda x: x, "log": np.exp, "log10": lambda x: 10**x}
+_INVERSE_LINKS: dict[str, Callable] = {
+    "identity": lambda x: x,
+    "log": np.exp,
+    "log10": lambda x: 10**x,
+}
 LINKS = tuple(_INVERSE_LINKS)
 
 

@@ -73,7 +73,7 @@ def test_rows_do_not_affect_each_other_and_the_table_is_unchanged(model, cohort)
         ({"free_bhcg": [40, -1]}, "'free_bhcg' .not positive"),
         ({"free_bhcg": [40, np.inf]}, "'free_bhcg'"),
         ({"pappa": ["2.1", "<0.1", "2"]}, "'pappa'.*<0.1"),
-        ({"pappa": ["2,1", "1,9"]}, "decimal"),
+        ({"pappa": ["2,100", "1,900"]}, "decimal"),
         ({"nt": [2, 0]}, "'nt'"),
         ({"nt": [2, 150]}, "'nt'"),
         ({"nt": 0.18}, "would fit in cm"),
@@ -126,7 +126,9 @@ def test_raw_values_are_not_taken_for_moms(fmf, patient):
         )
 
 
-def test_moms_are_not_taken_for_raw_values(fmf):
+def test_moms_are_not_taken_for_raw_values(fmf, patient):
+    with pytest.warns(ExtrapolationWarning, match="whether they are MoMs"):
+        fmf.predict(patient(pappa=1, free_bhcg=1))  # trisomy 18 can look like this
     moms = make_screening_cohort(50, random_state=0)
     with pytest.raises(UnitError, match="already a MoM"):
         fmf.predict(moms.rename(columns=lambda name: name.removesuffix("_mom")))
@@ -199,6 +201,8 @@ def test_bad_labels_are_named(cohort):
     ]:
         with pytest.raises(ValueError, match=cause):
             LikelihoodRatioRiskModel().fit(X, labels)
+    with pytest.raises(ValueError, match="'down' is the outcome"):
+        LikelihoodRatioRiskModel().fit(X.assign(down=y), y)
     with pytest.raises(ValueError, match="do not match"):
         from_published("prc3").fit(X, np.where(y, "t18", "euploid"))
 
