@@ -19,21 +19,23 @@ from ._model import SplineElasticNetGA
 
 TERM = 37
 _MIN_BIRTHS = 10
+_MIN_POPULATION = 30  # with fewer, the bootstrap and the answer would be mostly the prior's
 _STEP_WEEKS = np.arange(31, 43)
 _STEP_SD = 0.3  # of the log of the ratio of the two populations' births, from a week to the next
 
 
-def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray, prior: NDArray) -> NDArray:
+def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
     """Return the preterm rate under which each table best explains its counts.
 
     `tables` (replicate, week, range) cross the training births' weeks with their held-out
     predictions, and `counts` (replicate, range) are the new population's predictions. Its ages
     are the training ones reweighted by exp(tilt @ features): a random walk over the weeks, with
-    a drift. The tilt is fitted under a normal prior of unit variance around `prior`.
+    a drift. The tilt is fitted under a standard normal prior.
     """
     steps = weeks >= _STEP_WEEKS[:, None]
     features = _STEP_SD * np.vstack([steps, steps.sum(axis=0)])
-    tilt, previous, pace = np.zeros_like(prior), np.zeros_like(prior), np.ones((len(prior), 1))
+    tilt, previous = np.zeros((2, len(tables), len(features)))
+    pace = np.ones((len(tables), 1))
     for _ in range(500):
         weights = np.exp(tilt @ features)[:, None, :]
         mass = weights @ tables
@@ -41,7 +43,7 @@ def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray, prior: NDArr
         overall = sums.sum(axis=2, keepdims=True) / mass.sum(axis=2, keepdims=True)
         scores = sums / mass - overall
         weighted = scores * counts[:, None, :]
-        gradient = weighted.sum(axis=2) + prior - tilt
+        gradient = weighted.sum(axis=2) - tilt
         information = weighted @ scores.transpose(0, 2, 1) + np.eye(len(features))
         step = np.linalg.solve(information, gradient[..., None])[..., 0]
         # The information is approximate, so a replicate that overshoots slows down.
@@ -68,17 +70,18 @@ def _adjusted(
             f"with at least {_MIN_BIRTHS} births on each side of {TERM}. This one saw {preterm} "
             f"before and {term} after. method='count' needs none."
         )
+    if len(predicted) < _MIN_POPULATION:
+        raise ValueError(
+            f"The adjusted rate needs at least {_MIN_POPULATION} newborns, not {len(predicted)}."
+        )
     ranges = np.searchsorted(held_out.columns.to_numpy()[1:], predicted)
     counts = np.bincount(ranges, minlength=table.shape[1])
     # The Bayesian bootstrap, since it leaves no range of predictions empty.
     rng = check_random_state(random_state)
     tables = np.concatenate([[table], rng.standard_gamma(table, (n_bootstrap, *table.shape))])
     samples = np.concatenate([[counts], rng.standard_gamma(counts, (n_bootstrap, len(counts)))])
-    # Drawing the prior's centre too lets the interval reflect what the predictions cannot tell.
-    prior = rng.standard_normal((n_bootstrap + 1, len(_STEP_WEEKS) + 1))
-    prior[0] = 0.0
-    rates = _tilted_rates(weeks, tables, samples, prior)
-    return [rates[0], *np.quantile(rates[1:], [(1 - level) / 2, (1 + level) / 2])]
+    rates = _tilted_rates(weeks, tables, samples)
+    return [rates[0], *np.quantile(rates[1:], [(1 - level) / 2, (1 + level) / 2], method="weibull")]
 
 
 def _usable_predictions(model: SplineElasticNetGA, X: Any) -> NDArray:
@@ -123,8 +126,7 @@ def preterm_rate(
         ``"count"`` is the paper's share of estimates under 37 weeks, with an exact binomial
         interval that knows nothing of its bias.
     level : float, default=0.95
-        Confidence level. The adjusted interval reflects the sizes of both cohorts, and how
-        little the predictions tell of the split between neighbouring weeks.
+        Confidence level. The adjusted interval reflects the sizes of both cohorts.
     n_bootstrap : int, default=1000
         Replicates behind the adjusted interval.
     random_state : int, RandomState or None, default=None

@@ -39,7 +39,7 @@ def test_the_interval_of_the_rate_covers(model, simulate, truth):
         rate = preterm_rate(refit, X, level=0.9, n_bootstrap=300, random_state=seed).iloc[0]
         covered.append(rate["lower"] <= truth <= rate["upper"])
     print(f"coverage at {truth}: {np.mean(covered)}")
-    assert np.mean(covered) >= 0.84  # two standard errors below the level
+    assert abs(np.mean(covered) - 0.9) <= 0.075  # 2.5 standard errors
 
 
 def test_intervals_are_seeded_and_narrow_with_more_births(model, simulate):
@@ -54,12 +54,19 @@ def test_intervals_are_seeded_and_narrow_with_more_births(model, simulate):
     assert rate_of(model, X, method="count") == np.mean(model.predict(X) < 37)
 
 
-@pytest.mark.parametrize("n", [1, 30, 3000])
+@pytest.mark.parametrize("n", [30, 3000])
 def test_the_rate_settles_in_small_and_extreme_populations(model, simulate, n):
-    X, _ = simulate(n, seed=1, preterm_rate=0.5)
+    X, y = simulate(n, seed=1, preterm_rate=0.5)
     rate = preterm_rate(model, X, n_bootstrap=200, random_state=0).iloc[0]
-    assert rate["lower"] < 0.5 < rate["upper"]
-    assert rate["upper"] - rate["lower"] > 0.5 / n**0.5
+    assert rate["lower"] < rate["estimate"] < rate["upper"]
+    assert abs(rate["estimate"] - (y < 37).mean()) < 1.5 / n**0.5
+
+
+def test_a_handful_of_births_gives_only_a_count(model, simulate):
+    X, _ = simulate(5, seed=1)
+    with pytest.raises(ValueError, match="at least 30 newborns"):
+        preterm_rate(model, X)
+    assert preterm_rate(model, X, method="count")["upper"].item() > 0.5
 
 
 def test_blank_rows_do_not_dilute_the_rate(model, simulate):

@@ -61,6 +61,8 @@ def test_rescaling_birth_weight_erases_prematurity(placenta):
     assert (paper.predict(X[~in_a]) - y[~in_a]).mean() > 1.4
 
 
+# Fences from two dozen rows are narrow for some of 1,300 proteins.
+@pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.ExtrapolationWarning")
 def test_the_proteome_is_refused_with_a_way_out_that_works(shared):
     table = pd.read_csv(shared("data/pregnancy_proteome_clock.csv"))
     X, y = table.iloc[:, 3:], table["ga_weeks"]
