@@ -134,6 +134,12 @@ def _describe_marker(table: Table, name: str) -> Marker:
     return default_marker(name)
 
 
+def _refuse_outcome(values: dict[str, NDArray], is_affected: NDArray) -> None:
+    for name, column in values.items():
+        if (column == is_affected).all() or (column == ~is_affected).all():
+            raise ValueError(f"Column {name!r} is the outcome itself. Take it out of X.")
+
+
 def learned_parameters(
     X: Table | NDArray, labels: Labels, markers: Any, correlated: bool, prior: Any
 ) -> Parameters:
@@ -158,11 +164,7 @@ def learned_parameters(
     for name in filter(is_mom, read.source):
         moms = read.values[name][labels.codes == 0]
         check_multiples(name, moms, (1, 1), [moms])
-    for name in read.source if markers is None else ():
-        if chosen[name]["scale"] == "binary" and len(labels.codes) >= 20:
-            if any(
-                (read.values[name] == side).all() for side in (labels.codes > 0, labels.codes == 0)
-            ):
-                raise ValueError(f"Column {name!r} is the outcome itself. Take it out of X.")
+    if markers is None and len(labels.codes) >= 20:
+        _refuse_outcome(read.values, labels.codes > 0)
     blocks = learn_blocks(chosen, read.pregnancies(parameters), rows, correlated)
     return check_parameters(parameters | {"blocks": blocks})
