@@ -43,6 +43,8 @@ def parse_arguments():
     parser.add_argument("--ga-format", choices=["auto", "decimal", "weeks.days"], default="auto")
     parser.add_argument("--sep", default=",", help="the file's separator")
     parser.add_argument("--decimal", default=".", help="the file's decimal sign")
+    parser.add_argument("--thousands", help="the file's thousands sign")
+    parser.add_argument("--skiprows", type=int, default=0, help="lines above the header")
     parser.add_argument("--output", type=Path, default=Path("output"), help="a folder for results")
     return parser.parse_args()
 
@@ -53,8 +55,14 @@ def read_pregnancies(options):
         print("A simulated cohort.")
         scans = make_fetal_growth(random_state=0)
     else:
-        layout = {"sep": options.sep, "decimal": options.decimal, "index_col": False}
+        layout = {name: vars(options)[name] for name in ("sep", "decimal", "thousands", "skiprows")}
+        layout["index_col"] = False  # a separator at the end of each row must not shift the columns
         header = pd.read_csv(options.scans, nrows=0, **layout)
+        if not Table(header).has(options.id):
+            raise ValueError(
+                f"The first line, {list(header)[:4]}, has no column {options.id!r}. "
+                "Give --id, --sep or --skiprows."
+            )
         id_name = header.columns[Table(header).position(options.id)]
         scans = pd.read_csv(options.scans, converters={id_name: str}, **layout)  # 007 is not 7
     columns = dict(options.column)
@@ -167,4 +175,4 @@ if __name__ == "__main__":
     try:
         main()
     except (OSError, ValueError) as error:
-        sys.exit(f"Error: {error}\nSee --help for the separator, the units and your own names.")
+        sys.exit(f"Error: {error}")

@@ -9,6 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 
 def binary_classes(y: NDArray) -> NDArray:
     """Return the two classes of `y`, or say why there are not two."""
+    if not len(y):
+        raise ValueError("The table has no rows (0 samples).")
     if n_missing := pd.isna(y).sum():
         raise ValueError(f"y contains NaN: {n_missing} labels are missing. Drop those rows.")
     assert_all_finite(y, input_name="y")

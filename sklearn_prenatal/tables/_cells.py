@@ -1,6 +1,7 @@
 """Cells as people type them: numbers, gestational ages, sexes and categories."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ _BLANKS = {"", "-", "--", "\u2013", "\u2014", ".", "?", "na", "n/a", "#n/a", "na
 _BLANKS |= {"missing", "unknown", "<na>", "#null!"}
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?([a-z]+2?)?")
 _DECIMAL_COMMA = re.compile(r"^([-+]?\d+),(?=(?:\d\d?|\d{4,})(?![\d.,]))")
+_THOUSANDS_COMMA = re.compile(r"^(\d{1,3}),(?=\d{3}\.\d)")  # the point settles it
 _AMBIGUOUS_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d{3}(?!\d)")  # 3,250 is 3.25 or 3250
 _WEEKS_AND_DAYS = re.compile(
     r"(\d{1,2})(?: ?(?:weeks?|wks?|w)[ ,+]*| ?\+ ?| (?=\d ?/))([0-6])(?: ?/ ?7)?"
@@ -39,7 +41,7 @@ def tidy_text(value: object) -> str:
     """Write a cell so that case, spacing and ``1`` against ``1.0`` make no difference."""
     if isinstance(value, float | np.floating) and value.is_integer():
         value = int(value)
-    return " ".join(str(value).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
 
 
 def is_blank(value: object) -> bool:
@@ -58,6 +60,7 @@ def _read_cell(value: object, units: Mapping[str, float]) -> tuple[float, float,
     if isinstance(value, timedelta) and units is AGE_UNITS:
         return np.nan, value / timedelta(weeks=1), False
     text = _DECIMAL_COMMA.sub(r"\1.", tidy_text(value).replace("\u2212", "-"))
+    text = _THOUSANDS_COMMA.sub(r"\1", text)
     if text in _BLANKS or text == "none":
         return np.nan, np.nan, False
     if number := _NUMBER.fullmatch(text):

@@ -50,8 +50,8 @@ def _fetal_jobs():
     formulas = ["hadlock_1985_hc_ac_fl", "shepard_1982_bpd_ac"]
     members = birth_weight_learners("macrosomia", formulas=formulas, curves=["spline"])
     in_cm, in_kg = ("ac_mm_3", "ac_cm_3", 0.1), ("efw_3", "efw_kg_3", 0.001)
-    for estimator in (prenatal.EFWTransformer(), AsOf(34)):
-        yield Job(estimator, X, grams, "ga_weeks_2", in_cm, {})
+    yield Job(prenatal.EFWTransformer(), X, grams, "ac_mm_3", in_cm, {})
+    yield Job(AsOf(34), X, grams, "ga_weeks_2", in_cm, {})
     mixed = prenatal.MixedEffectsBirthWeight(covariates=["sex", "parity"])
     for estimator in (mixed, prenatal.CentileTransformer()):
         yield Job(estimator, weighed, grams, "efw_3", in_kg, {})

@@ -11,7 +11,7 @@ import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
@@ -47,7 +47,9 @@ def test_check_estimator(estimator):
 def test_a_search_gives_the_same_for_any_n_jobs(job):
     model = make_pipeline(job.estimator)
     if job.method == "transform":
-        numbers = make_column_transformer(("passthrough", _numeric_columns))
+        numbers = make_column_transformer(
+            ("passthrough", make_column_selector(dtype_include="number"))
+        )
         model = make_pipeline(job.estimator, numbers, DecisionTreeRegressor(random_state=0))
     params = {f"{model.steps[0][0]}__{name}": value for name, value in job.params.items()}
     scores = [
@@ -57,10 +59,6 @@ def test_a_search_gives_the_same_for_any_n_jobs(job):
         for n_jobs in (None, 2)
     ]
     assert scores[0] == pytest.approx(scores[1], rel=1e-9)
-
-
-def _numeric_columns(X):
-    return X.select_dtypes("number").columns.tolist()
 
 
 def test_inside_scikit_learns_wrappers(job, model):
