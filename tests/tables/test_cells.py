@@ -75,7 +75,17 @@ def test_declared_formats():
 
 
 @pytest.mark.parametrize(
-    "typed", ["152.5", " 152.5\xa0", "152,5", "152.5 mm", "15,25cm", "1.525E2", Decimal("152.5")]
+    "typed",
+    [
+        "152.5",
+        " 152.5\xa0",
+        "152,5",
+        "152.5 mm",
+        "15,25cm",
+        "1.525E2",
+        "\uff11\uff152.5",
+        Decimal("152.5"),
+    ],
 )
 def test_spellings_of_a_number(typed):
     assert_allclose(column("ac", [typed, 160]), [152.5, 160])
@@ -112,6 +122,7 @@ def test_a_note_costs_only_its_cell(note):
 def test_a_comma_that_could_mark_thousands_is_refused():
     with pytest.raises(InvalidValueError, match=r"'3,250' in row 4.*thousands"):
         column("birth_weight", ["980", "870", "990", "stillborn", "3,250"])
+    assert column("birth_weight", ["3,250.0"]) == 3250
 
 
 def test_a_column_of_text_or_dates_is_refused():
