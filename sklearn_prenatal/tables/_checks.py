@@ -46,9 +46,12 @@ class Reading:
         """Turn impossible values into NaN, and note why; raise if another unit would fit."""
         plan, values = self.plan, self.values
         undated, dated = values[: plan.n_undated], values[plan.n_undated : -1]
-        outside = (undated < plan.lowest) | (undated > plan.highest)
-        if outside.any():
-            self._discard_outside(0, outside, guess_unit)
+        least, most = (
+            extreme.reduce(undated, axis=1, keepdims=True, initial=np.nan)
+            for extreme in (np.fmin, np.fmax)
+        )
+        if ((least < plan.lowest) | (most > plan.highest)).any():
+            self._discard_outside(0, (undated < plan.lowest) | (undated > plan.highest), guess_unit)
         if len(dated):
             days = day_index(values[: plan.n_ages])[plan.age_rows[plan.n_undated :]]
             days += plan.offsets

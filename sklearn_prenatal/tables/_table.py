@@ -165,7 +165,7 @@ class Table:
             reading.discard_impossible(self.guess_unit)
             if reading.problems and not quiet:
                 self.report(reading.problems)
-        return {name: reading.values.take(rows, axis=0).T for name, rows in plan.outputs.items()}
+        return {name: reading.values[rows].T for name, rows in plan.outputs.items()}
 
     def in_unit(self, position: int, factor: float) -> pd.Series:
         """Return a column as numbers of `factor` times the vocabulary's unit.
