@@ -78,10 +78,10 @@ def _adjusted(
     counts = np.bincount(ranges, minlength=table.shape[1])
     # The Bayesian bootstrap, since it leaves no range of predictions empty.
     rng = check_random_state(random_state)
-    tables = np.concatenate([[table], rng.standard_gamma(table, (n_bootstrap, *table.shape))])
-    samples = np.concatenate([[counts], rng.standard_gamma(counts, (n_bootstrap, len(counts)))])
-    rates = _tilted_rates(weeks, tables, samples)
-    return [rates[0], *np.quantile(rates[1:], [(1 - level) / 2, (1 + level) / 2], method="weibull")]
+    tables = rng.standard_gamma(table, (n_bootstrap, *table.shape))
+    rates = _tilted_rates(weeks, tables, rng.standard_gamma(counts, (n_bootstrap, len(counts))))
+    limits = np.quantile(rates, [(1 - level) / 2, (1 + level) / 2], method="weibull")
+    return [*_tilted_rates(weeks, table[None], counts[None]), *limits]
 
 
 def _usable_predictions(model: SplineElasticNetGA, X: Any) -> NDArray:
