@@ -27,11 +27,25 @@ from sklearn_prenatal.exceptions import PrenatalWarning
 from sklearn_prenatal.metrics import birth_weight_report
 from sklearn_prenatal.pipeline import predict_interval
 from sklearn_prenatal.plots import GrowthCurveDisplay
-from sklearn_prenatal.tables import MEASURES, AsOf, Table
+from sklearn_prenatal.tables import AsOf, Table
 
 WEEK = 36
 DUE_DATE = 39.5
 FOLDS = 5
+MEASURES = [
+    "ga",
+    "bpd",
+    "ofd",
+    "hc",
+    "ac",
+    "mad",
+    "apad",
+    "tad",
+    "fl",
+    "efw",
+    "ga_delivery",
+    "birth_weight",
+]
 
 
 def parse_arguments():

@@ -153,7 +153,7 @@ class BaseEnsemble(BaseEstimator, ABC):
         table.loc[list(self.failures_), "status"] = "failed"
         return table.rename_axis("member")
 
-    def _read_training(self, X: Any, y: ArrayLike) -> tuple[Any, NDArray]:
+    def _read_training(self, X: Any, y: Any) -> tuple[Any, NDArray]:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         X, y = indexable(X, column_or_1d(y, warn=True))

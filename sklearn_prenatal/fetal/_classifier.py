@@ -160,7 +160,7 @@ class BirthWeightClassifier(ClassifierMixin, BaseEstimator):
         return clone(self.regressor)
 
     def _read_training(
-        self, X: Any, y: ArrayLike, birth_weight: Any = None, groups: Any = None
+        self, X: Any, y: Any, birth_weight: Any = None, groups: Any = None
     ) -> _Cohort:
         if self.rule not in ("outcome", "predicted"):
             raise ValueError(f"rule must be 'outcome' or 'predicted', not {self.rule!r}.")
@@ -172,8 +172,10 @@ class BirthWeightClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(X, y, birth_weight, groups)
         y = column_or_1d(y, warn=True)
         self.classes_ = binary_classes(y)
-        is_defined = isinstance(self.outcome, BirthWeightOutcome)
-        self.outcome_ = clone(self.outcome) if is_defined else BirthWeightOutcome(self.outcome)  # type: ignore[arg-type]
+        given = self.outcome
+        self.outcome_ = (
+            clone(given) if isinstance(given, BaseEstimator) else BirthWeightOutcome(given)
+        )
         table = self.outcome_._settle(X)
         validate_data(self, X, skip_check_array=True)
         weeks, male = self.outcome_._births(table, need_dates=False)

@@ -74,7 +74,7 @@ class Training(NamedTuple):
             return self
         design = np.column_stack([np.ones(len(rows)), covariates[:, rows].T])
         novelty = np.zeros(design.shape[1])
-        novelty[: len(rows)] = abs(np.linalg.qr(design, mode="r").diagonal())
+        novelty[: len(rows)] = abs(np.diag(np.linalg.qr(design, mode="r")))
         kept = (novelty > 1e-8 * np.linalg.norm(design, axis=0))[1:]
         if kept.all():
             return self

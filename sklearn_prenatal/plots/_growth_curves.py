@@ -85,7 +85,7 @@ class GrowthCurveDisplay:
             },
             index=table.frame.index if isinstance(table, Table) else None,
         )
-        ages = np.linspace(*model.age_range_, 120)
+        ages = np.linspace(model.age_range_[0], model.age_range_[1], 120)
         means, sds = model.predict_curve(X, ages, return_std=True)
         reaches = ndtri((1 + level) / 2) * sds
         ends = np.nan_to_num(records.delivery, nan=_TERM)

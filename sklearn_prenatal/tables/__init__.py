@@ -8,24 +8,5 @@ from ._pivot import pivot_scans
 from ._table import Table, as_frame
 from ._vocabulary import MEASURES, column_name, dated_by, normalise, parse_name
 
-__all__ = [
-    "MEASURES",
-    "AsOf",
-    "Table",
-    "as_frame",
-    "column_name",
-    "covariate_names",
-    "dated_by",
-    "encode_covariates",
-    "fitted_columns",
-    "input_names",
-    "learn_covariates",
-    "normalise",
-    "parse_gestational_age",
-    "parse_labels",
-    "parse_name",
-    "parse_sex",
-    "pivot_scans",
-    "read_input",
-    "read_labels",
-]
+# The other names serve the package's estimators, and may change.
+__all__ = ["AsOf", "Table", "parse_gestational_age", "parse_sex", "pivot_scans"]

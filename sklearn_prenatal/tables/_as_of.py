@@ -45,6 +45,8 @@ class AsOf(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     0    20   150   NaN   NaN
     """
 
+    _is_row_wise = True
+
     def __init__(
         self,
         ga: float | str = 36,

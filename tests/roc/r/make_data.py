@@ -1,4 +1,6 @@
-"""Write the simulated cohort that fit_peers.R reads. Run both from this folder."""
+"""Write the simulated cohort that fit_peers.R reads. Run that from this folder."""
+
+from pathlib import Path
 
 from scipy.special import ndtr
 
@@ -9,5 +11,5 @@ score = scans["marker"] - (scans["ga_weeks"] - 25)
 scans["rising"] = ndtr(-score)
 scans["falling"] = ndtr(-score + 0.08 * (scans["ga_weeks"] - 25))  # against the constraint
 scans.drop(columns=["planned_week", "marker"]).to_csv(
-    "cohort.csv", index=False, float_format="%.6g"
+    Path(__file__).with_name("cohort.csv"), index=False, float_format="%.6g"
 )
