@@ -40,7 +40,7 @@ def _close_figures():
 @pytest.fixture(scope="session")
 def _dask_client():
     distributed = pytest.importorskip("distributed", reason="needs the `dask` extra")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster) as client,
