@@ -75,7 +75,9 @@ def growth():
 
 if __name__ == "__main__":
     table, weights = cohort(781)
-    table = EFWTransformer().fit_transform(table)
+    table = EFWTransformer().fit_transform(table).round(4)
+    # nlme's quadratic is fragile: it fails on these weights unrounded, and would give no time.
+    table.update(table.filter(like="efw").round(1))
     in_r = {key: fit_in_r(key, table, weights) for key in PEERS}
     header = ["781 pregnancies", "R, s", "ours, s", "times as fast", "log-likelihood gained"]
     print_table(header, single_fits(in_r, table, weights))
