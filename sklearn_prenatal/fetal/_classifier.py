@@ -225,7 +225,7 @@ class BirthWeightClassifier(ClassifierMixin, BaseEstimator):
             usual = np.nanmedian(cohort.weeks[rows]) if dated else np.nan
             self._errors = (np.mean(grams - predicted), np.std(grams - predicted) + 1e-9, usual)
         else:
-            link = make_pipeline(StandardScaler(), LogisticRegression(C=100))
+            link = make_pipeline(StandardScaler(), LogisticRegression())
             self._link = link.fit(predicted[:, None], cohort.is_case[rows])
 
     def _read(self, X: Any) -> _Rows:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logit
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier, is_regressor
 from sklearn.datasets import make_classification, make_friedman1
@@ -21,6 +22,7 @@ from sklearn.model_selection import (
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
+from statsmodels.discrete.discrete_model import Logit
 
 from sklearn_prenatal import PenalizedVotingClassifier, SuperLearnerStacker
 from sklearn_prenatal.ensemble import default_library
@@ -58,10 +60,10 @@ def test_the_logistic_meta_learner_takes_held_out_logits():
     ours = SuperLearnerStacker(MEMBERS, penalty=None, positive=False, cv=5).fit(X, Y)
     held_out = [cross_val_predict(m, X, Y, cv=5, method="predict_proba")[:, 1] for _, m in MEMBERS]
     clipped = np.clip(np.column_stack(held_out), 1e-4, 1 - 1e-4)
-    meta = LogisticRegression(C=1e12, tol=1e-10).fit(np.log(clipped / (1 - clipped)), Y)
+    meta = Logit(Y, np.column_stack([np.ones(len(Y)), logit(clipped)])).fit(disp=False)
     assert is_classifier(ours)
     assert_allclose(ours.held_out_.T, held_out)
-    assert_allclose(ours.weights_, meta.coef_[0], atol=1e-4)
+    assert_allclose([ours.intercept_, *ours.weights_], meta.params, atol=1e-4)
     assert_allclose(ours.summary()["risk"], [log_loss(Y, column) for column in clipped.T])
 
 
@@ -148,10 +150,10 @@ def test_splits_need_not_partition_the_rows():
 
 def test_members_are_parameters():
     model = SuperLearnerStacker(MEMBERS, cv=3)
-    changed = clone(model).set_params(lr__C=0.5, nb=LinearSVC())
-    assert changed.get_params()["lr__C"] == 0.5
+    changed = clone(model).set_params(knn__n_neighbors=3, nb=LinearSVC())
+    assert changed.get_params()["knn__n_neighbors"] == 3
     assert isinstance(changed.get_params()["nb"], LinearSVC)
-    assert MEMBERS[0][1].C == 1
+    assert MEMBERS[2][1].n_neighbors == 15
     for members, cause in [(MEMBERS * 2, "distinct"), ([GaussianNB()], "pairs")]:
         with pytest.raises(ValueError, match=cause):
             SuperLearnerStacker(members).fit(X, Y)

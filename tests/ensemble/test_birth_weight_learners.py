@@ -23,7 +23,7 @@ COVARIATES = ["maternal_age", "maternal_bmi", "parity", "smoking", "diabetes", "
 
 def simulate(n, random_state=0):
     X = pivot_scans(make_fetal_growth(n, random_state=random_state), id="pregnancy_id")
-    return X, X.pop("birth_weight_g")
+    return X, X.pop("birth_weight_g").copy()
 
 
 def few(outcome=None, covariates=(), **options):

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import sklearn
 from pandas.testing import assert_frame_equal
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 
 from sklearn_prenatal.exceptions import MissingDataWarning
@@ -122,7 +122,9 @@ def test_scorers_equal_the_reports(metric, y, pos_label):
 def test_scorers_steer_a_search_and_a_threshold(routing):
     y, scorer = NAMES[Y], diagnostic_scorer("youden", pos_label="large")
     with sklearn.config_context(enable_metadata_routing=routing):
-        search = GridSearchCV(LogisticRegression(), {"C": [1e-6, 1]}, scoring=scorer).fit(X, y)
-        tuned = TunedThresholdClassifierCV(LogisticRegression(C=0.01), scoring=scorer).fit(X, y)
-    assert search.best_params_ == {"C": 1}
+        search = GridSearchCV(RidgeClassifier(), {"alpha": [1e9, 1]}, scoring=scorer).fit(X, y)
+        tuned = TunedThresholdClassifierCV(RidgeClassifier(alpha=len(y) * 3), scoring=scorer).fit(
+            X, y
+        )
+    assert search.best_params_ == {"alpha": 1}
     assert scorer(tuned, X, y) > 0.4 > scorer(tuned.estimator_, X, y)
