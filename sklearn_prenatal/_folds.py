@@ -1,9 +1,9 @@
 """Fitting one estimator to many folds, without repeating the work that they share.
 
-Two private hooks let our estimators take part. A transformer with ``_is_row_wise`` learns only
+Private hooks let our estimators take part. A transformer with ``_is_row_wise`` learns only
 from the layout of a table, so it is applied once. An estimator with ``_fit_folds`` reads its
-input once and starts each fold near the answer. Subclasses inherit neither, since they may fit in
-another way.
+input once and starts each fold near the answer. One with ``_ignores_targets`` tells which values
+of y it takes for missing. Subclasses inherit none of them, since they may fit in another way.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +27,14 @@ def _declares(estimator: object, hook: str) -> bool:
 def _rows_of(value: Any, rows: NDArray, n_rows: int) -> Any:
     is_per_row = not isinstance(value, str | Mapping) and np.shape(value)[:1] == (n_rows,)
     return _safe_indexing(indexable(value)[0], rows) if is_per_row else value
+
+
+def ignored_targets(estimator: Any, X: Any, y: NDArray) -> NDArray:
+    """Mark the targets that `estimator` treats as missing, such as a birth weight of 0."""
+    if isinstance(estimator, Pipeline):
+        return ignored_targets(estimator.steps[-1][1], X, y)
+    is_declared = _declares(estimator, "_ignores_targets")
+    return np.isnan(y) | (is_declared and estimator._ignores_targets(X, y))
 
 
 def fit_folds(

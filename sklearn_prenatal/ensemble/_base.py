@@ -18,6 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 from tqdm import tqdm
 
+from .._folds import ignored_targets
 from .._targets import binary_classes
 from ..exceptions import FallbackWarning, PrenatalWarning
 from ._library import default_library
@@ -115,7 +116,11 @@ class BaseEnsemble(BaseEstimator, ABC):
         positive = self.classes_[1] if is_classifier(self) else None
         self._question = (positive, loss == "zero-one")
         rows = np.concatenate([test for _, test in splits])
-        target = (y == positive if is_classifier(self) else y)[rows].astype(float)
+        target = (y == positive).astype(float) if is_classifier(self) else y
+        if not is_classifier(self):  # what a member takes for missing must not set the weights
+            ignored = np.any([ignored_targets(member, X, y) for member in members.values()], axis=0)
+            target, weight = np.where(ignored, 0, y), weight * ~ignored
+        target, weight = target[rows], weight[rows]
 
         # Nobody could set the requests of the default members.
         is_routed = get_config()["enable_metadata_routing"] and self.estimators is not None
@@ -129,9 +134,9 @@ class BaseEnsemble(BaseEstimator, ABC):
             self.failures_: dict[str, str] = {}
             tried = self._run(held_out, jobs, splits, *self._question)
             responses = pd.DataFrame({name: done.result for name, done in tried.items()}, rows)
-            risks = _risks(loss, responses.to_numpy(), target, weight[rows])
+            risks = _risks(loss, responses.to_numpy(), target, weight)
             self.cv_risks_ = pd.Series(risks, responses.columns).reindex(list(members))
-            fitted = self._select(jobs, responses, target, weight[rows], stacked_splits(splits))
+            fitted = self._select(jobs, responses, target, weight, stacked_splits(splits))
         self.held_out_ = responses.sort_index(kind="stable")
         self.named_estimators_ = Bunch(**{name: done.result for name, done in fitted.items()})
         # The refit tells of bad values itself, with counts for the whole table.
@@ -161,7 +166,8 @@ class BaseEnsemble(BaseEstimator, ABC):
             raise ValueError("The table has no rows (0 samples).")
         validate_data(self, X, skip_check_array=True)
         if not is_classifier(self):
-            return X, check_array(y, ensure_2d=False, dtype=float, input_name="y")
+            options = {"dtype": float, "input_name": "y", "ensure_all_finite": "allow-nan"}
+            return X, check_array(y, ensure_2d=False, **options)
         if self.estimators is None and y.dtype.kind == "f" and (y[np.isfinite(y)] % 1).any():
             raise ValueError(
                 "Unknown label type: y is continuous, but the default members are classifiers. "

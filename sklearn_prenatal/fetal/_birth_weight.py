@@ -20,6 +20,7 @@ from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
 from ..tables import (
     MEASURES,
     Table,
+    as_frame,
     covariate_names,
     learn_covariates,
     parse_gestational_age,
@@ -29,7 +30,7 @@ from ._curves import CURVES
 from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
 from ._mixed_model import Fit, solve
 from ._posterior import Population
-from ._records import Records, read_births, read_records
+from ._records import Records, read_births, read_records, refuse_leaks
 from ._training import TERM, Training, has_enough_dates
 
 _FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
@@ -283,6 +284,10 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
         reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
+    def _ignores_targets(self, X: Any, y: NDArray) -> NDArray:
+        limits = MEASURES["birth_weight"]
+        return ((y < limits.lowest) | (y > limits.highest)) & (as_frame(X) is not None)
+
     def _predicted_centile(self, X: ArrayLike, centile: float) -> tuple[NDArray, NDArray]:
         """Return weeks of birth, and at each a centile of the weights predicted for `X`."""
         weeks = np.arange(np.floor(self._deliveries[0][0]) - _REACH, MEASURES["ga"].highest)
@@ -309,6 +314,8 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
             self._encoding = learn_covariates(table, self.covariates)
         records = read_records(table, self._encoding)
         births = read_births(table, y, records.delivery)
+        if isinstance(table, Table):
+            refuse_leaks(table, records, births, self._encoding)
         self._uses_dates = has_enough_dates(records, births)
         if not self._uses_dates:
             age = TERM if isinstance(table, Table) else np.nanmax(records.ages, initial=0)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from ..exceptions import UnitError
-from ..tables import Table, encode_covariates
+from ..metrics._inputs import check_same_rows
+from ..tables import Table, encode_covariates, repeated_id
 from ._curves import Points
 
 
@@ -63,6 +64,8 @@ def read_births(X: Table | NDArray, y: ArrayLike, delivery: NDArray) -> NDArray:
     check_consistent_length(delivery, y)
     if not isinstance(X, Table):
         return check_array(column_or_1d(y, warn=True), ensure_2d=False, input_name="y", dtype=float)
+    if isinstance(y, pd.Series) and y.index.name and y.index.name == X.frame.index.name:
+        check_same_rows({"X": X.frame, "the birth weights": y})
     typed = np.asarray(y) if np.ndim(y) == 1 else column_or_1d(np.asarray(y), warn=True)
     frame = pd.DataFrame({"y": typed, "ga_delivery": delivery}, X.frame.index)
     options = {"columns": {"y": "birth_weight"}, "ga_format": "decimal", "on_invalid": X.on_invalid}
@@ -72,3 +75,16 @@ def read_births(X: Table | NDArray, y: ArrayLike, delivery: NDArray) -> NDArray:
         raise UnitError(
             f"y must hold birth weights in grams. {str(error).split('. ')[0]}."
         ) from None
+
+
+def refuse_leaks(X: Table, records: Records, births: NDArray, encoding: list) -> None:
+    """Refuse training tables that would let a model see the weights that it is to predict."""
+    if any(
+        X.layout.columns[X.position(item["name"])].measure == "birth_weight" for item in encoding
+    ):
+        raise ValueError("The birth weight cannot be a covariate: it is what is predicted.")
+    if len(records.ages) == 1 and (name := repeated_id(X, records.ages[0], births)):
+        raise ValueError(
+            f"Several rows are scans of one pregnancy, so a split would put it on both sides. "
+            f"Make one row of them with pivot_scans(scans, id={name!r})."
+        )

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from ..pipeline import final_step, last_step
 from ..standards import CentileTransformer, GrowthChart
 from ..tables import MEASURES, Table, dated_by, parse_sex
 from ._base import axes, literal
@@ -144,9 +145,10 @@ class CentileChartDisplay:
     ) -> Self:
         """Draw the chart of a fitted :class:`~sklearn_prenatal.standards.CentileTransformer`.
 
-        `measure` is by default the first that it scores. `X` is the transformer's input, and
-        `options` are `sex`, `centiles` and `ax`, as for :meth:`from_chart`.
+        It may end a Pipeline. `measure` is by default the first that it scores. `X` is the input,
+        and `options` are `sex`, `centiles` and `ax`, as for :meth:`from_chart`.
         """
+        estimator, X = (last_step(estimator), X) if X is None else final_step(estimator, X)
         check_is_fitted(estimator)
         reading = {name: getattr(estimator, name) for name in ("unit", "columns", "ga_format")}
         return cls.from_chart(estimator.get_chart(measure, X), X, **reading, **options)

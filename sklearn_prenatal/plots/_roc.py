@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
-from ..pipeline import final_step
-from ..roc import PlacementValueROC
+from ..pipeline import final_step, last_step
 from ._base import axes, literal
 
 _BAND = 0.2  # opacity
@@ -53,7 +52,7 @@ class ROCByTimeDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: PlacementValueROC,
+        estimator: BaseEstimator,
         at: Any = None,
         *,
         level: float = 0.95,
@@ -61,7 +60,7 @@ class ROCByTimeDisplay:
     ) -> Self:
         """Draw a fitted model's curves; `at` and `level` are as for its ``auc``."""
         fpr = np.linspace(0, 1, 81) ** 2  # the curves are steepest near 0
-        return cls(estimator.roc_curve(at, fpr, level=level)).plot(ax)
+        return cls(last_step(estimator).roc_curve(at, fpr, level=level)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
@@ -115,7 +114,7 @@ class AUCByTimeDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: PlacementValueROC,
+        estimator: BaseEstimator,
         *,
         covariates: dict[str, Any] | None = None,
         level: float = 0.95,
@@ -126,8 +125,8 @@ class AUCByTimeDisplay:
 
         Parameters
         ----------
-        estimator : PlacementValueROC
-            The model.
+        estimator : estimator
+            A PlacementValueROC, or a Pipeline or search that ends in one.
         covariates : dict, optional
             A value for each of Stage 2's covariates; by default the cases' average.
         level : float, default=0.95
@@ -141,8 +140,9 @@ class AUCByTimeDisplay:
         -------
         AUCByTimeDisplay
         """
-        auc = estimator.auc_by_time(covariates, level=level)
-        return cls(auc, name=name, categorical=estimator.categorical_time).plot(ax)
+        model = last_step(estimator)
+        auc = model.auc_by_time(covariates, level=level)
+        return cls(auc, name=name, categorical=model.categorical_time).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""

@@ -12,10 +12,9 @@ from sklearn.utils.validation import column_or_1d
 
 from .._targets import binary_classes
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from ..tables import Table, covariate_names, encode_covariates, parse_name
+from ..tables import Table, covariate_names, encode_covariates, parse_name, repeated_id
 from ._terms import FEWEST_SUBJECTS, Group, check_levels, within_reach
 
-_SUBJECT_COLUMNS = ("id", "pregnancy_id", "subject_id", "patient_id")
 _UNAFFECTED = re.compile(
     r"0|aga|benign|controls?|false|good|healthy|n|neg(ative)?|normal|reference|unaffected"
     r"|no|no[ _-].*|non.*|not[ _-].*"
@@ -180,14 +179,11 @@ def refuse_unjoined_rows(samples: Samples) -> None:
     table = samples.table
     if table is None or samples.markers.shape[1] > 1:
         return
-    for name in filter(table.has, _SUBJECT_COLUMNS):
-        ids = table.column(name)
-        pairs = pd.DataFrame({"id": ids.to_numpy(), "marker": samples.markers[:, 0]})
-        if pairs.dropna().drop_duplicates()["id"].duplicated().any():
-            raise ValueError(
-                f"Several rows have the same {ids.name!r}. Pass groups=X[{ids.name!r}] to join a "
-                "subject's samples, or make one row of them with pivot_scans."
-            )
+    if name := repeated_id(table, samples.markers[:, 0]):
+        raise ValueError(
+            f"Several rows have the same {name!r}. Pass groups=X[{name!r}] to join a "
+            "subject's samples, or make one row of them with pivot_scans."
+        )
 
 
 def _positive(classes: NDArray, pos_label: Hashable) -> int:

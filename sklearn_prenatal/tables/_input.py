@@ -14,6 +14,7 @@ from ..exceptions import MissingDataWarning
 from ._table import Table, as_frame
 from ._vocabulary import MEASURES, UNKNOWN_BEFORE_BIRTH, Layout, parse_layout
 
+_ID_COLUMNS = ("id", "pregnancy_id", "subject_id", "patient_id")
 _OPTIONS = ("columns", "unit", "ga_format", "on_invalid")
 
 
@@ -63,6 +64,16 @@ def read_input(
         estimator.feature_names_in_ = np.array(table.names, dtype=object)
         estimator.n_features_in_ = len(table.names)
     return table
+
+
+def repeated_id(table: Table, samples: NDArray, *alike: NDArray) -> str | None:
+    """Name an id column that joins rows with different `samples`, and equal values of `alike`."""
+    for name in filter(table.has, _ID_COLUMNS):
+        ids = table.column(name)
+        rows = pd.DataFrame(dict(enumerate([samples, ids.to_numpy(), *alike])))
+        if rows.dropna().drop_duplicates().iloc[:, 1:].duplicated().any():
+            return str(ids.name)
+    return None
 
 
 def input_names(estimator: BaseEstimator, input_features: ArrayLike | None = None) -> NDArray:

@@ -87,6 +87,15 @@ def test_a_bad_value_is_told_once():
     assert len(told) == 1
 
 
+@pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.PrenatalWarning")
+@pytest.mark.parametrize("blank", [np.nan, 0, 9999])
+def test_a_missing_birth_weight_does_not_move_the_stack(blank):
+    X, grams = simulate(400)
+    stack, is_blank = SuperLearnerStacker(few(), cv=4), np.arange(len(X)) % 20 == 0
+    expected = clone(stack).fit(X[~is_blank], grams[~is_blank]).predict(X)
+    assert_allclose(stack.fit(X, grams.mask(is_blank, blank)).predict(X), expected, rtol=0.02)
+
+
 def test_processes_and_a_cluster_give_the_serial_result(dask_backend):
     X, grams = simulate(200)
     model = SuperLearnerStacker(few(), cv=KFold(3))

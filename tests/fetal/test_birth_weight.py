@@ -7,7 +7,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
-from sklearn_prenatal import EFWTransformer, MixedEffectsBirthWeight, pipeline
+from sklearn_prenatal import (
+    CentileTransformer,
+    EFWTransformer,
+    MixedEffectsBirthWeight,
+    PlacementValueROC,
+    pipeline,
+    plots,
+)
+from sklearn_prenatal.datasets import make_fetal_growth
 from sklearn_prenatal.exceptions import (
     ExtrapolationWarning,
     InvalidValueWarning,
@@ -21,7 +29,7 @@ from sklearn_prenatal.tables import AsOf
 
 CURVES = ["spline", "logistic", "quadratic"]
 every_curve = pytest.mark.parametrize("curve", CURVES)
-real_data = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.PrenatalWarning")
+quietly = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.PrenatalWarning")
 
 
 def report(model, X, y):
@@ -32,7 +40,7 @@ def default_model(**options):
     return make_pipeline(EFWTransformer(), MixedEffectsBirthWeight(**options))
 
 
-@real_data
+@quietly
 def test_chennai_accuracy_and_coverage(chennai):
     X, y = EFWTransformer().fit_transform(chennai[0]), chennai[1]
     dated, undated = [], []
@@ -49,7 +57,7 @@ def test_chennai_accuracy_and_coverage(chennai):
         assert 0.87 <= result["coverage"] <= 0.93
 
 
-@real_data
+@quietly
 @pytest.mark.parametrize("source", ["simulated", "chennai"])
 @pytest.mark.parametrize("curve", ["logistic", "quadratic"])
 def test_all_of_yes_formulas_converge(source, curve, simulate, request):
@@ -59,7 +67,7 @@ def test_all_of_yes_formulas_converge(source, curve, simulate, request):
         assert MixedEffectsBirthWeight(curve, birth_effect=False).fit(weighed, y).converged_
 
 
-@real_data
+@quietly
 @pytest.mark.parametrize("visits", [(17, 25, 33, 37), (12, 20, 32), (20, 28, 36, 39), (35,)])
 def test_intervals_hold_on_other_schedules(visits, simulate):
     model = default_model().fit(*simulate(1500, 1, visits=visits))
@@ -68,7 +76,7 @@ def test_intervals_hold_on_other_schedules(visits, simulate):
     assert 0.87 <= result["coverage"] <= 0.93
 
 
-@real_data
+@quietly
 def test_as_of_sees_neither_later_scans_nor_the_date(simulate):
     model = make_pipeline(AsOf(30), *default_model()).fit(*simulate(1500, 1))
     X, y = simulate(4000, 2)
@@ -192,6 +200,16 @@ def test_problems_are_told(weighed):
         model.fit(X.filter(regex="^(?!efw)"), y)
 
 
+@quietly
+def test_other_displays_reach_through_a_pipeline(cohort):
+    X, y = cohort
+    roc = make_pipeline(EFWTransformer(), PlacementValueROC(n_bootstrap=0)).fit(X, y > 4000)
+    chart = make_pipeline(EFWTransformer(), CentileTransformer("who_2017")).fit(X)
+    assert plots.AUCByTimeDisplay.from_estimator(roc).ax_.lines
+    assert plots.ROCByTimeDisplay.from_estimator(roc, [30]).ax_.lines
+    assert plots.CentileChartDisplay.from_estimator(chart, X[:2]).ax_.lines
+
+
 def test_search_and_display(cohort):
     X, y = cohort
     grid = {"mixedeffectsbirthweight__curve": CURVES}
@@ -201,3 +219,14 @@ def test_search_and_display(cohort):
     display = GrowthCurveDisplay.from_estimator(search, shown, y[:2])
     display.figure_.canvas.draw()
     assert_allclose(display.births[["lower", "upper"]], pipeline.predict_interval(search, shown))
+
+
+def test_leaks_and_misaligned_weights_are_refused(cohort):
+    X, y = cohort
+    scans = make_fetal_growth(50, random_state=0)
+    with pytest.raises(ValueError, match=r"pivot_scans\(scans, id='pregnancy_id'\)"):
+        default_model().fit(scans, scans["birth_weight_g"])
+    with pytest.raises(ValueError, match="cannot be a covariate"):
+        default_model(covariates=["birth_weight"]).fit(X.assign(birth_weight=y), y)
+    with pytest.raises(ValueError, match="different orders"):
+        default_model().fit(X, y[::-1])
