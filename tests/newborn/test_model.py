@@ -126,6 +126,7 @@ def test_intervals_cover_and_widen_for_preterm_babies(model, simulate, rate):
     X, y = simulate(20_000, seed=1, preterm_rate=rate)
     lower, upper = predict_interval(model, X).T
     covered, early = (lower <= y) & (y <= upper), model.predict(X) < 37
+    print(f"Coverage at {rate:.1%} preterm: {covered.mean():.1%}")
     assert 0.88 <= covered.mean() <= 0.92
     assert covered[early].mean() > 0.85
     assert (upper - lower)[early].mean() > 1.2 * (upper - lower)[~early].mean()

@@ -25,7 +25,9 @@ def rate_of(model, X, **options):
 @pytest.mark.parametrize("truth", [0.04, 0.08, 0.12])
 def test_the_rate_is_unbiased_in_other_populations(model, simulate, truth):
     cohorts = [simulate(10_000, seed, preterm_rate=truth)[0] for seed in range(1, 21)]
-    assert abs(np.mean([rate_of(model, X) for X in cohorts]) - truth) < 0.003
+    estimate = np.mean([rate_of(model, X) for X in cohorts])
+    print(f"Preterm rate: {estimate:.2%} for {truth:.0%}")
+    assert abs(estimate - truth) < 0.003
     assert rate_of(model, cohorts[0], method="count") < 0.9 * truth
 
 

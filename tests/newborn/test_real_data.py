@@ -29,7 +29,9 @@ def test_cross_validated_error_of_models_1_and_3(placenta, n_columns, most):
     X, y, _ = placenta
     folds = [KFold(10, shuffle=True, random_state=seed) for seed in range(5)]
     predicted = [cross_val_predict(pipeline(), X.iloc[:, :n_columns], y, cv=cv) for cv in folds]
-    assert np.abs(predicted - y.to_numpy()).mean() <= most
+    error = np.abs(predicted - y.to_numpy()).mean()
+    print(f"Placenta, {n_columns or 'all'} columns: MAE {error:.3f}")
+    assert error <= most
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,9 @@ def test_cross_validated_error_of_models_1_and_3(placenta, n_columns, most):
 def test_bias_from_biobank_a_to_b(placenta, options):
     X, y, in_a = placenta
     model = pipeline(**options).fit(X[in_a], y[in_a])
-    assert abs((model.predict(X[~in_a]) - y[~in_a]).mean()) < 0.5
+    bias = (model.predict(X[~in_a]) - y[~in_a]).mean()
+    print(f"Biobank A to B, {options}: bias {bias:+.2f}")
+    assert abs(bias) < 0.5
 
 
 def test_rescaling_birth_weight_erases_prematurity(placenta):

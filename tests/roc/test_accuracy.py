@@ -220,6 +220,7 @@ def test_chennai_auc_for_lga_rises_with_gestation(shared):
     assert lga.sum() == 34
     model = PlacementValueROC(random_state=0).fit(EFWTransformer().fit_transform(X), lga)
     auc, empirical = model.auc([13, 21, 31, 35]), np.array([0.596, 0.681, 0.907, 0.875])
+    print("Chennai AUC:", auc["mean"].round(2).to_dict())
     assert (model.posterior_["ga"] < 0).mean() > 0.999
     assert (np.diff(auc["mean"]) > 0).all()
     assert (abs(auc["mean"] - empirical) < 2.5 * auc["sd"]).all()
@@ -230,6 +231,7 @@ def test_caret_auc_rises_towards_diagnosis(shared):
     data = psa, psa["cancer"], psa["subject_id"]
     model = PlacementValueROC("total_psa", "years_from_diagnosis", case_time=True, random_state=0)
     auc, empirical = model.fit(*data).auc([-5.5, -3, -1.5, -0.5]), [0.773, 0.814, 0.906, 0.925]
+    print("CARET AUC:", auc["mean"].round(2).to_dict())
     assert (np.diff(auc["mean"]) > 0).all()
     assert ((auc["lower"] < empirical) & (auc["upper"] > empirical)).all()
     overall = PlacementValueROC("total_psa", None, random_state=0).fit(*data)

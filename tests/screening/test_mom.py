@@ -56,6 +56,7 @@ def test_real_detection_rate_under_cross_validation(lyon, seed):
     cv = StratifiedKFold(10, shuffle=True, random_state=seed)
     risks = cross_val_predict(pipeline, *lyon, cv=cv, method="predict_proba")[:, 1]
     false, detected, _ = roc_curve(lyon[1], risks)
+    print(f"Detection at 5%: {detected[false <= 0.05].max():.1%}")
     assert detected[false <= 0.05].max() >= 0.58
 
 
