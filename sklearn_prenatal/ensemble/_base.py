@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, check_memory, validate_dat
 from tqdm import tqdm
 
 from .._folds import ignored_targets
-from .._targets import binary_classes
+from .._validation import binary_classes, check_choice, require_target
 from ..exceptions import FallbackWarning, PrenatalWarning
 from ._library import default_library
 from ._members import Outcome, attempt, blame, held_out, recorded, refit, response, warn_once
@@ -33,11 +33,6 @@ LEAST_PROBABILITY = 1e-4
 def clipped_logit(probabilities: NDArray) -> NDArray:
     """A member that is certain, and wrong, must not decide the whole fit."""
     return logit(np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
-
-
-def check_choice(name: str, value: Any, choices: tuple) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
 
 
 def _read_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray:
@@ -159,8 +154,7 @@ class BaseEnsemble(BaseEstimator, ABC):
         return table.rename_axis("member")
 
     def _read_training(self, X: Any, y: Any) -> tuple[Any, NDArray]:
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        require_target(y)
         X, y = indexable(X, column_or_1d(y, warn=True))
         if not len(y):
             raise ValueError("The table has no rows (0 samples).")

@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import (
     GroupKFold,
@@ -15,6 +14,8 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
+from .._validation import number_groups
+
 Splits = list[tuple[NDArray, NDArray]]
 
 
@@ -23,9 +24,7 @@ def make_splits(cv: Any, X: Any, y: NDArray, groups: ArrayLike | None, stratify:
     codes = None
     if groups is not None:
         check_consistent_length(y, groups)
-        codes = pd.factorize(column_or_1d(groups))[0]
-        if (codes < 0).any():
-            raise ValueError(f"groups is missing in {np.sum(codes < 0)} rows.")
+        codes = number_groups(column_or_1d(groups))
     if isinstance(cv, Integral):
         cv = _splitter(check_scalar(cv, "cv", Integral, min_val=2), y, codes, stratify)
     rows = np.arange(len(y))

@@ -12,8 +12,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_scalar
 from sklearn.utils.metaestimators import available_if
 
+from .._validation import check_choice
 from ..exceptions import FallbackWarning
-from ._base import LEAST_PROBABILITY, BaseEnsemble, check_choice, clipped_logit
+from ._base import LEAST_PROBABILITY, BaseEnsemble, clipped_logit
 from ._splits import Splits
 
 

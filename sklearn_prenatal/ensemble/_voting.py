@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
+from .._validation import check_choice
 from ..exceptions import FallbackWarning
-from ._base import BaseEnsemble, check_choice, clipped_logit
+from ._base import BaseEnsemble, clipped_logit
 from ._splits import Splits
 
 

@@ -16,6 +16,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._folds import Fold
+from .._validation import check_share, require_target
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
 from ..tables import (
     MEASURES,
@@ -184,7 +185,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
         """Return central prediction intervals in grams, as an array of shape (n, 2)."""
-        check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        check_share(level, "level")
         tails = (1 - level) / 2, (1 + level) / 2
         records = self._read(X)
         return self._forecaster().quantiles(records, tails).T
@@ -269,7 +270,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate the parameters; fixed effects have standard errors and Wald intervals."""
         check_is_fitted(self)
-        check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+        check_share(level, "level")
         names = [f"sd({name})" for name in CURVES[self._curve_name].parameters]
         sds = np.sqrt(self.random_covariance_.diagonal())
         estimates = pd.Series(
@@ -304,8 +305,7 @@ class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
 
     def _read_training(self, X: ArrayLike, y: ArrayLike) -> Training:
         self._check_parameters()
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        require_target(y)
         table = read_input(self, X, reset=True, min_features=2)
         self._encoding = []
         if len(self.covariates):

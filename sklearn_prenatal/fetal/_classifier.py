@@ -18,7 +18,7 @@ from sklearn.utils import Tags, _safe_indexing, check_consistent_length, column_
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._folds import Fold, fit_folds
-from .._targets import binary_classes
+from .._validation import binary_classes
 from ..exceptions import MissingDataWarning
 from ..pipeline import final_step, last_step
 from ..tables import AsOf, Table, read_input

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._validation import require_target
 from ..exceptions import MissingDataWarning
 from ..standards import GrowthChart
 from ..tables import MEASURES, Table, parse_sex, read_input
@@ -94,8 +95,7 @@ class BirthWeightOutcome(BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the cohort's centiles, if they are needed, from the birth weights `y` in grams."""
         table = self._settle(X)
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        require_target(y)
         weeks, male = self._births(table)
         self._learn(weeks, male, read_births(table, y, weeks))
         return self

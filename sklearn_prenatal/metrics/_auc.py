@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
+from .._validation import check_share
 from ..exceptions import RobustnessWarning
-from ._inputs import check_level, read_binary
+from ._inputs import read_binary
 from ._intervals import Row, as_report, normal_row, variance_of_mean
 
 
@@ -81,7 +82,7 @@ def auc_interval(
          estimate  lower  upper
     auc     0.844  0.548    1.0
     """
-    check_level(level)
+    check_share(level, "level")
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
     return as_report({"auc": auc_row(is_case, score, level)})
 
@@ -125,7 +126,7 @@ def delong_test(
     >>> report["estimate"].round(3).to_dict()
     {'auc_a': 0.844, 'auc_b': 0.688, 'difference': 0.156}
     """
-    check_level(level)
+    check_share(level, "level")
     is_case, *scores = read_binary(
         pos_label, y_true=y_true, y_score_a=y_score_a, y_score_b=y_score_b
     )

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._validation import check_share
 from ..exceptions import UnitError
 from ..tables import Table
-from ._inputs import as_column, as_numbers, check_level, check_same_rows, complete_rows
+from ._inputs import as_column, as_numbers, check_same_rows, complete_rows
 from ._intervals import as_report, mean_row, share_row
 
 _WIDEST_RATIO = 3  # of typical predicted to real weights, before a unit is suspected
@@ -44,7 +45,7 @@ def birth_weight_report(
     >>> report.loc[["mean_absolute_percent_error", "bias_g"], "estimate"].tolist()
     [10.0, -225.0]
     """
-    check_level(level)
+    check_share(level, "level")
     given = {"y_true": y_true, "y_pred": y_pred}
     births = Table(pd.DataFrame({"birth_weight": as_column(y_true, "y_true")}))
     columns = {"y_true": births.numbers("birth_weight"), "y_pred": as_numbers(y_pred, "y_pred")}

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from ._inputs import check_level, read_binary
+from .._validation import check_share
+from ._inputs import read_binary
 from ._intervals import UNDEFINED, Row, as_report, mean_row, normal_row, share_row
 
 
@@ -86,7 +87,7 @@ def calibration_report(
     >>> float(report.loc["slope", "estimate"].round(3))
     0.5
     """
-    check_level(level)
+    check_share(level, "level")
     is_case, risk = read_binary(pos_label, y_true=y_true, y_prob=y_prob)
     if risk.min() < 0 or risk.max() > 1:
         raise ValueError(

@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binom
 
+from .._validation import check_share
 from ._auc import auc_row
-from ._inputs import check_level, read_binary
+from ._inputs import read_binary
 from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_row
 
 
@@ -93,7 +94,7 @@ def diagnostic_report(
     negative_predictive_value     0.949  0.915  0.973
     youden                        0.642  0.465  0.781
     """
-    check_level(level)
+    check_share(level, "level")
     is_case, flagged, *score = read_binary(pos_label, y_true=y_true, y_pred=y_pred, y_score=y_score)
     in_cases, in_controls = flagged[is_case], flagged[~is_case]
     rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
@@ -173,7 +174,7 @@ def detection_rate(
     >>> detection_rate(np.repeat([0, 1], [100, 20]), score)["estimate"].to_dict()
     {'detection_rate': 0.75, 'false_positive_rate': 0.05, 'threshold': 94.0}
     """
-    check_level(level)
+    check_share(level, "level")
     check_false_positive_rate(false_positive_rate)
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
     cases, controls = score[is_case], score[~is_case]

@@ -7,9 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state, check_scalar
 
+from .._validation import check_share
 from ..standards import GrowthChart
 from ..tables import Table
-from ._inputs import as_column, check_level, check_same_rows, complete_rows
+from ._inputs import as_column, check_same_rows, complete_rows
 
 _METRICS = ["mae", "rmse", "within_1_week", "within_2_weeks", "bias"]
 _BINS_PER_WEEK = 100
@@ -117,7 +118,7 @@ def gestational_age_report(
     >>> report.loc["overall", "estimate"].round(2).to_dict()
     {'mae': 0.82, 'rmse': 0.95, 'within_1_week': 0.75, 'within_2_weeks': 1.0, 'bias': 0.18}
     """
-    check_level(level)
+    check_share(level, "level")
     check_scalar(n_bootstrap, "n_bootstrap", Integral, min_val=1)
     truth, estimate, rows = read_ages(y_true, y_pred, completed_weeks, ga_format)
     groups = {"overall": np.ones(len(truth), dtype=bool), "preterm": truth < 37 - _ROUNDING}

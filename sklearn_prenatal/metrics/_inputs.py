@@ -11,11 +11,6 @@ from pandas.api.types import infer_dtype
 from ..exceptions import MissingDataWarning
 
 
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level!r}.")
-
-
 def check_same_rows(columns: dict[str, ArrayLike]) -> None:
     """Refuse columns whose rows cannot be paired by position."""
     lengths = {name: len(values) for name, values in columns.items()}  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._validation import check_share, require_target
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
 from ..tables import parse_gestational_age
 from ._columns import read_newborns
@@ -168,8 +169,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to the gestational ages `y`. Rows of one of the `groups` (twins) share a fold."""
         check_parameters(self)
-        if y is None:
-            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        require_target(y)
         table = read_newborns(self, X, reset=True)
         y, self._limits = read_target(y, table, self.ga_format)
         known = rows_with_target(y)
@@ -209,8 +209,7 @@ class SplineElasticNetGA(RegressorMixin, BaseEstimator):
 
         They follow the held-out errors of training births with a like estimate.
         """
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.9; got {level!r}.")
+        check_share(level, "level")
         predicted, std = self.predict(X, return_std=True)
         reach = np.quantile(self._errors, [(1 - level) / 2, (1 + level) / 2])
         return (predicted[:, None] + std[:, None] * reach).clip(*self._limits)

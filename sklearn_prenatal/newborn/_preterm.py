@@ -1,7 +1,7 @@
 """The preterm birth rate of a population whose gestational ages are unknown."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
+from .._validation import check_share
 from ..exceptions import MissingDataWarning, UnitError
 from ..pipeline import final_step
 from ..tables import MEASURES
@@ -151,7 +152,7 @@ def preterm_rate(
     """
     if method not in ("adjusted", "count"):
         raise ValueError(f"method must be 'adjusted' or 'count', not {method!r}.")
-    check_scalar(level, "level", Real, min_val=0, max_val=1, include_boundaries="neither")
+    check_share(level, "level")
     check_scalar(n_bootstrap, "n_bootstrap", Integral, min_val=1)
     estimator, X = final_step(model, X)
     if not isinstance(estimator, SplineElasticNetGA):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from sklearn.utils.validation import check_is_fitted
 
+from .._validation import check_share
 from ..exceptions import ExtrapolationWarning
 from ..tables import (
     MEASURES,
@@ -20,7 +21,7 @@ from ..tables import (
     parse_gestational_age,
 )
 from ._distributions import Placements, mixture
-from ._draws import check_share, summarise
+from ._draws import summarise
 from ._reference import Reference, marker_at
 from ._samples import measure_of
 from ._stage import Stage, locate

@@ -1,19 +1,12 @@
 """Summaries and convergence measures of posterior draws."""
 
 from collections.abc import Iterable
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
-
-def check_share(value: float, name: str) -> None:
-    """Refuse anything but a number strictly between 0 and 1."""
-    check_scalar(value, name, Real)
-    if not 0 < value < 1:
-        raise ValueError(f"{name} must lie between 0 and 1, such as 0.9; got {value!r}.")
+from .._validation import check_share
 
 
 def summarise(quantities: Iterable[NDArray], index: pd.Index, level: float) -> pd.DataFrame:

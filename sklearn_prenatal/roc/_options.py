@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from ._draws import check_share
+from .._validation import check_choice, check_share
 from ._terms import MAX_DEGREE
 from ._transforms import TRANSFORMS
 
@@ -30,8 +30,7 @@ _CHOICES = {
 def check_options(options: Mapping[str, Any]) -> None:
     """Refuse unknown values, and combinations that have no meaning."""
     for name, choices in _CHOICES.items():
-        if options[name] not in choices:
-            raise ValueError(f"{name} must be one of {choices}, not {options[name]!r}.")
+        check_choice(name, options[name], choices)
     for name in ("reference_variance", "roc_variance"):
         form = options[name]
         is_power = isinstance(form, Real) and np.isfinite(float(form))

@@ -6,11 +6,10 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
-from .._targets import binary_classes
+from .._validation import binary_classes, number_groups, require_target
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
 from ..tables import Table, covariate_names, encode_covariates, parse_name, repeated_id
 from ._terms import FEWEST_SUBJECTS, Group, check_levels, within_reach
@@ -168,10 +167,7 @@ def read_subjects(samples: Samples, groups: ArrayLike | None) -> NDArray:
         raise ValueError(
             f"groups must name the subject of each of {n} rows; got shape {ids.shape}."
         )
-    subjects = pd.factorize(ids)[0]
-    if (subjects < 0).any():
-        raise ValueError(f"groups is missing in {np.sum(subjects < 0)} rows.")
-    return subjects
+    return number_groups(ids)
 
 
 def refuse_unjoined_rows(samples: Samples) -> None:
@@ -205,8 +201,7 @@ def _positive(classes: NDArray, pos_label: Hashable) -> int:
 
 def read_classes(y: Any, subjects: NDArray, pos_label: Hashable) -> tuple[NDArray, int, NDArray]:
     """Return the two classes, the position of the cases' class, and which rows are cases."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    require_target(y)
     y = column_or_1d(y, warn=True)
     if len(y) != len(subjects):
         raise ValueError(f"X has {len(subjects)} rows, but y has {len(y)}.")

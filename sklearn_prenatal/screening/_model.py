@@ -11,6 +11,7 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from .._validation import check_choice
 from ..exceptions import RobustnessWarning
 from ..tables import Table, read_input
 from ._blocks import truncation_limits, usual_ratios, variance_inflation
@@ -177,7 +178,7 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         )
 
     def _is_correlated(self) -> bool:
-        _check_choice("covariance", self.covariance, ("full", "diagonal"))
+        check_choice("covariance", self.covariance, ("full", "diagonal"))
         return self.covariance == "full"
 
     def _given(self, labels: Labels | None) -> Parameters:
@@ -195,9 +196,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         self.cutoff_ = parameters.get("cutoff", _USUAL_CUTOFF if by_age else None)
         if self.cutoff_ is not None:
             check_risk(self.cutoff_, "cutoff")
-        _check_choice("age_format", self.age_format, AGE_FORMATS)
-        _check_choice("on_invalid", self.on_invalid, ("raise", "warn"))
-        _check_choice("risk_at", parameters.get("risk_at", "term"), ("term", "testing"))
+        check_choice("age_format", self.age_format, AGE_FORMATS)
+        check_choice("on_invalid", self.on_invalid, ("raise", "warn"))
+        check_choice("risk_at", parameters.get("risk_at", "term"), ("term", "testing"))
         at_term = by_age or len(self.prior_) < len(affected)
         self.risk_at_ = parameters.get("risk_at", "term" if at_term else "time of the prior")
         truncation = parameters.get("truncation", "auto")
@@ -280,8 +281,3 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         tags.input_tags.allow_nan = True
         tags.target_tags.required = self.parameters is None
         return tags
-
-
-def _check_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}, not {value!r}.")

@@ -11,6 +11,7 @@ from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+from .._validation import check_share
 from ..exceptions import ExtrapolationWarning
 from ._arguments import read_arguments, shaped_like, shared_index
 
@@ -152,8 +153,7 @@ def crl_dating_interval(crl: ArrayLike, *, level: float = 0.9, unit: str = "mm")
     DataFrame
         `estimate`, `lower` and `upper`, in weeks.
     """
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}.")
+    check_share(level, "level")
     millimetres = np.atleast_1d(read_arguments({"crl": crl}, unit=unit)["crl"])
     weeks = estimate_gestational_age("intergrowth_2014_crl", crl=millimetres)
     reach = ndtri((1 + level) / 2) * (2.39102 + 0.0193474 * millimetres) / 7

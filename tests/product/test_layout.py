@@ -22,7 +22,7 @@ LAYERS = [
     {"standards"},
     {"tables"},
     {"_numerics"},
-    {"pipeline", "_folds", "_targets"},
+    {"pipeline", "_folds", "_validation"},
     {"exceptions"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
