@@ -22,25 +22,27 @@ __all__ = [
 ]
 
 
-def _steps(model: BaseEstimator) -> list[Any]:
+def steps_of(model: BaseEstimator) -> list[Any]:
+    """List the estimators that data pass through in a fitted `model`, in order."""
     if isinstance(model, FrozenEstimator):
-        return _steps(model.estimator)
+        return steps_of(model.estimator)
     if hasattr(model, "best_estimator_"):
-        return _steps(model.best_estimator_)
+        return steps_of(model.best_estimator_)
     if not isinstance(model, Pipeline):
         return [model]
     *transformers, last = (step for _, step in model.steps)
-    return [step for step in transformers if step not in (None, "passthrough")] + _steps(last)
+    active = [step for step in transformers if step not in (None, "passthrough")]
+    return [part for step in (*active, last) for part in steps_of(step)]
 
 
 def last_step(model: BaseEstimator) -> Any:
     """Return the estimator at the end of `model`."""
-    return _steps(model)[-1]
+    return steps_of(model)[-1]
 
 
 def final_step(model: BaseEstimator, X: Any) -> tuple[Any, Any]:
     """Return the estimator at the end of `model`, and `X` as it reaches that estimator."""
-    *transformers, last = _steps(model)
+    *transformers, last = steps_of(model)
     for step in transformers:
         X = step.transform(X)
     return last, X

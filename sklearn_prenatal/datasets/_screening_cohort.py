@@ -10,10 +10,10 @@ from sklearn.utils import check_scalar
 
 from ..screening import maternal_age_prior
 from ..screening._fitting import given_parameters
-from ..screening._pregnancies import days_from_crl
 from ..screening._priors import AGE_CURVES, TERM_WEEKS, WEEKS_A_YEAR, reference_population
 from ..screening._row_priors import trisomies
 from ..screening._simulation import MAX_PREGNANCIES, draw_crl, draw_measurements, generator
+from ..standards._dating import days_from_crl
 
 
 def make_screening_cohort(

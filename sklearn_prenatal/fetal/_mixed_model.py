@@ -165,13 +165,13 @@ def _variance_step(
     return -solve(information, gradient) @ change_of_basis, score
 
 
-def first_guess(curve: Curve, points: Points, power: float, own_birth_noise: bool) -> Start:
+def first_guess(curve: Curve, points: Points, power: float) -> Start:
     """Guess the parameters from the data alone."""
     fixed = curve.start(points)
     own = curve.typical(fixed, points.covariates)
     tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
     is_birth = points.is_birth > 0
-    kinds = [~is_birth, is_birth] if own_birth_noise else [np.True_]
+    kinds = [~is_birth, is_birth] if curve.birth_shift else [np.True_]
     position = is_birth * (len(kinds) - 1)
     log_sizes = np.array([tangent.log_size[points.observed & kind].mean() for kind in kinds])
     scale = points.observed * np.exp(-power * (tangent.log_size - log_sizes[position]))

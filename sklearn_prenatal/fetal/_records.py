@@ -79,9 +79,7 @@ def read_births(X: Table | NDArray, y: ArrayLike, delivery: NDArray) -> NDArray:
 
 def refuse_leaks(X: Table, records: Records, births: NDArray, encoding: list) -> None:
     """Refuse training tables that would let a model see the weights that it is to predict."""
-    if any(
-        X.layout.columns[X.position(item["name"])].measure == "birth_weight" for item in encoding
-    ):
+    if any(X.measure(item["name"]) == "birth_weight" for item in encoding):
         raise ValueError("The birth weight cannot be a covariate: it is what is predicted.")
     if len(records.ages) == 1 and (name := repeated_id(X, records.ages[0], births)):
         raise ValueError(

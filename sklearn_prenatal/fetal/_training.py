@@ -91,7 +91,7 @@ class Training(NamedTuple):
         points = self.records.points(curve.is_log, self.observations()[0].mean(), self.births)
         if start is None:
             first_power = (1.0 if power is None else float(power)) - curve.is_log
-            start = first_guess(curve, points, first_power, own_birth_noise=curve.birth_shift)
+            start = first_guess(curve, points, first_power)
         return fit_population(
             curve, points, start, estimate_power=power is None, max_iter=max_iter, tol=tol
         )

@@ -1,6 +1,5 @@
 """Moving a model to another laboratory."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -9,26 +8,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ..pipeline import steps_of
 from ..tables import Table
 from ._columns import find, header, read_newborns
 from ._hemoglobin import FRACTIONS, HemoglobinRatio
 from ._scaler import TukeyParetoScaler
 
 _FEWEST_VALUES = 30  # below this a mean is off by a fifth of an SD, and quartiles by more
-
-
-def _steps(model: Any) -> Iterator[BaseEstimator]:
-    """Yield the estimators that data pass through, in order."""
-    if isinstance(model, Pipeline):
-        for _, step in model.steps:
-            yield from _steps(step)
-    elif hasattr(model, "estimator"):  # a search, or a FrozenEstimator
-        yield from _steps(getattr(model, "best_estimator_", model.estimator))
-    elif model not in (None, "passthrough"):
-        yield model
 
 
 def refit_for_laboratory(
@@ -62,15 +50,17 @@ def refit_for_laboratory(
         model = model.estimator
     model = clone(model)
     renames: dict[str, str] = {}
-    for step in _steps(model):
-        renames |= getattr(step, "columns", None) or {}
+    params = model.get_params()
+    for name, value in params.items():
+        if name.rpartition("__")[2] == "columns":
+            renames |= value or {}
     if hasattr(available, "columns"):
         frame = Table(available).frame
         available = frame.columns[frame.notna().any().to_numpy()]
     home, theirs = Table(X, columns=renames), header(list(map(str, available)), renames)
     shared = np.array([source is not None for source in find(home, theirs)])
 
-    names = [name for name, step in model.get_params().items() if isinstance(step, HemoglobinRatio)]
+    names = [name for name, step in params.items() if isinstance(step, HemoglobinRatio)]
     if names and not (theirs.has("hbf") and theirs.has("hba")):
         model.set_params(**dict.fromkeys(names, "passthrough"))
         shared[[home.position(name) for name in FRACTIONS if home.has(name)]] = False
@@ -109,7 +99,7 @@ def rescale_for_laboratory(
         raise ValueError(f"align must be 'heavier' or 'all', not {align!r}.")
     check_is_fitted(model)
     model = deepcopy(model)
-    steps = list(_steps(model))
+    steps = steps_of(model)
     scaler = next((step for step in steps if isinstance(step, TukeyParetoScaler)), None)
     if scaler is None:
         raise TypeError("model must be a TukeyParetoScaler, or have one as a step of a Pipeline.")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state, check_scalar
 
 from .._validation import check_share
 from ..exceptions import MissingDataWarning, UnitError
+from ..metrics._intervals import Row, as_report, share_row
 from ..pipeline import final_step
 from ..tables import MEASURES
 from ._model import SplineElasticNetGA
@@ -62,7 +62,7 @@ def _tilted_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
 
 def _adjusted(
     held_out: pd.DataFrame, predicted: NDArray, level: float, n_bootstrap: int, random_state: Any
-) -> list[float]:
+) -> Row:
     weeks, table = held_out.index.to_numpy(), held_out.to_numpy()
     preterm, term = table[weeks < TERM].sum(), table[weeks >= TERM].sum()
     if min(preterm, term) < _MIN_BIRTHS or table.shape[1] < 2:
@@ -81,8 +81,8 @@ def _adjusted(
     rng = check_random_state(random_state)
     tables = rng.standard_gamma(table, (n_bootstrap, *table.shape))
     rates = _tilted_rates(weeks, tables, rng.standard_gamma(counts, (n_bootstrap, len(counts))))
-    limits = np.quantile(rates, [(1 - level) / 2, (1 + level) / 2], method="weibull")
-    return [*_tilted_rates(weeks, table[None], counts[None]), *limits]
+    lower, upper = np.quantile(rates, [(1 - level) / 2, (1 + level) / 2], method="weibull")
+    return _tilted_rates(weeks, table[None], counts[None])[0], lower, upper
 
 
 def _usable_predictions(model: SplineElasticNetGA, X: Any) -> NDArray:
@@ -162,8 +162,7 @@ def preterm_rate(
     if not weeks.lowest <= typical <= weeks.highest:
         raise UnitError(f"The model must predict weeks, but its median estimate is {typical:g}.")
     if method == "count":
-        test = binomtest(int((predicted < TERM).sum()), len(predicted))
-        row = [test.statistic, *test.proportion_ci(level)]
+        row = share_row(predicted < TERM, level)
     else:
         row = _adjusted(estimator.held_out_counts_, predicted, level, n_bootstrap, random_state)
-    return pd.DataFrame([row], index=["preterm_rate"], columns=["estimate", "lower", "upper"])
+    return as_report({"preterm_rate": row})

@@ -49,12 +49,7 @@ class Samples(NamedTuple):
         """Return the marked rows of the table."""
         if (table := self.table) is None:
             raise ValueError("covariates need a table with named columns.")
-        options: dict[str, Any] = {
-            "unit": table.unit,
-            "ga_format": table.ga_format,
-            "on_invalid": table.on_invalid,
-        }
-        return Table(table.frame[rows], columns=dict(table.renames), **options)
+        return table.like(table.frame[rows])
 
     def group(
         self, name: str, usable: NDArray, subjects: NDArray, covariates: NDArray, encoding: list

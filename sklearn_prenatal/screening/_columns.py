@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -57,9 +56,7 @@ def read_numbers(table: Table, names: Sequence[str]) -> dict[str, NDArray]:
     for name, typed in (table.read(values=nt, check=False) if nt else {}).items():
         thin = (typed > 0) & (typed < thinnest)
         if thin.any() and thin.sum() <= np.sum(typed > 0) / 2:  # more is a mistaken unit
-            rest = copy(table)
-            rest.frame = table.frame[~thin]
-            typed[~thin] = rest.numbers(name)
+            typed[~thin] = table.like(table.frame[~thin]).numbers(name)
             kept[name] = typed
             _warn_extreme(f"{thin.sum()} values of {name!r} are under {thinnest} mm")
     others = [name for name in names if name not in kept]

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..standards._dating import days_from_crl
 from ..tables import Table
 from ._columns import check_multiples, discard, read_finding, read_numbers, read_offsets
-from ._names import has_column, has_measure, plain_measure
-from ._pregnancies import Marker, Parameters, Pregnancies, days_from_crl
+from ._names import has_column, has_measure
+from ._pregnancies import Marker, Parameters, Pregnancies
 from ._scales import adjust, expected_median, is_positive, to_score
 
 _USUAL_WEIGHT = 69.0
@@ -133,7 +134,7 @@ def read_measurements(
     measured = [source for source in read.source.values() if source not in findings]
     context = context_columns(read, parameters)
     read.values = read_numbers(table, list(dict.fromkeys([*measured, *context, *others])))
-    measures = {name: plain_measure(table, name) for name in others}
+    measures = {name: table.measure(name) for name in others}
     read.gestation = {name: m for name, m in measures.items() if m in ("ga", "crl")}
     problems: list[str] = []
     read.values |= {source: read_finding(table, source, problems) for source in findings}

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, RobustnessWarning
+from ..standards._dating import days_from_crl
 from ..tables import (
     Table,
     column_name,
@@ -42,7 +43,7 @@ from ._names import (
     is_nt,
     listed_columns,
 )
-from ._pregnancies import NT_CRL_RANGE, days_from_crl
+from ._pregnancies import NT_CRL_RANGE
 
 _WEIGHT_MODELS = ("log-linear", "reciprocal", None)
 _ROWS_PER_TERM = 5

@@ -57,11 +57,6 @@ def plain_name(table: Table, position: int) -> str:
     return column_name(measure, visit)
 
 
-def plain_measure(table: Table, name: str) -> str:
-    """What a column measures, after the user's renaming."""
-    return table.layout.columns[table.position(name)].measure
-
-
 def listed_columns(table: Table, names: Iterable[str] | str) -> list[str]:
     """The plain names of the columns that a user has listed."""
     names = [names] if isinstance(names, str) else names

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+
+from ..standards._dating import days_from_crl
 
 Parameters = dict[str, Any]
 Marker = dict[str, Any]
@@ -13,11 +15,6 @@ Block = dict[str, Any]
 Limits = dict[str, tuple[Any, Any, bool]]
 
 NT_CRL_RANGE = (45.0, 84.0)
-
-
-def days_from_crl(crl: ArrayLike) -> NDArray:
-    """Gestation in days from crown-rump length in mm (Robinson and Fleming 1975)."""
-    return 8.052 * np.sqrt(1.037 * np.asarray(crl)) + 23.73
 
 
 @dataclass

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..exceptions import InvalidValueError
+from ..standards._dating import days_from_crl
 from ..tables import Table, column_name
 from ._measurements import Measurements
 from ._names import trisomy_named
-from ._pregnancies import Parameters, days_from_crl
+from ._pregnancies import Parameters
 from ._priors import (
     AGE_CURVES,
     TERM_WEEKS,

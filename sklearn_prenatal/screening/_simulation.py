@@ -11,10 +11,12 @@ from scipy.special import ndtr, ndtri
 from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from ..pipeline import last_step
+from ..standards._dating import days_from_crl
 from ..tables import Table
 from ._blocks import draw
 from ._measurements import read_context
-from ._pregnancies import NT_CRL_RANGE, Parameters, Pregnancies, days_from_crl
+from ._pregnancies import NT_CRL_RANGE, Parameters, Pregnancies
 from ._priors import maternal_age_prior, reference_population
 from ._row_priors import USUAL_WEEKS, find_condition, trisomies
 from ._scales import from_score, unadjust
@@ -130,9 +132,7 @@ def age_groups(ages: Any) -> tuple[NDArray, NDArray]:
 
 def risk_model(estimator: Any) -> Any:
     """The risk model at the end of a Pipeline or a search."""
-    model = getattr(estimator, "best_estimator_", estimator)
-    if hasattr(model, "steps"):
-        return risk_model(model.steps[-1][1])
+    model = last_step(estimator)
     check_is_fitted(model)
     if not hasattr(model, "vif_max_"):
         raise TypeError(f"Expected a LikelihoodRatioRiskModel, not {type(model).__name__}.")

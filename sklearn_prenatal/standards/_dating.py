@@ -16,6 +16,11 @@ from ..exceptions import ExtrapolationWarning
 from ._arguments import read_arguments, shaped_like, shared_index
 
 
+def days_from_crl(crl: ArrayLike) -> NDArray:
+    """Gestation in days from crown-rump length in mm (Robinson and Fleming 1975)."""
+    return 8.052 * np.sqrt(1.037 * np.asarray(crl)) + 23.73
+
+
 class _Dating(NamedTuple):
     weeks: Callable[..., NDArray]  # its arguments are named after measures, in millimetres
     source: str
@@ -29,9 +34,7 @@ class _Dating(NamedTuple):
 _HADLOCK_1984 = "Hadlock et al. (1984), Radiology 152:497"
 _INTERGROWTH_2016 = "Papageorghiou et al. (2016), Ultrasound Obstet Gynecol 48:719"
 _FORMULAS = {
-    "robinson_1975_crl": _Dating(
-        lambda crl: (8.052 * np.sqrt(1.037 * crl) + 23.73) / 7, "Robinson (1975)", (10, 84)
-    ),
+    "robinson_1975_crl": _Dating(lambda crl: days_from_crl(crl) / 7, "Robinson (1975)", (10, 84)),
     "hadlock_1992_crl": _Dating(
         lambda crl: np.exp(
             polyval(crl / 10, [1.684969, 0.315646, -0.049306, 0.004057, -0.000120456])

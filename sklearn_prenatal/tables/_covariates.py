@@ -21,17 +21,14 @@ Encoding = list[dict[str, Any]]
 
 def _labels(table: Table, name: str) -> tuple[NDArray, list[str | None]]:
     codes, labels = read_labels(table.column(name))
-    is_sex = table.layout.columns[table.position(name)].measure.endswith(("sex", "gender"))
+    is_sex = table.measure(name).endswith(("sex", "gender"))
     return codes, [spell_sex(label) for label in labels] if is_sex else labels
 
 
 def _categories(table: Table, name: str) -> list[str] | None:
     """List a covariate's categories, the commonest first, or return None if it is numeric."""
     column = table.column(name)
-    if (
-        column.dtype.kind in "fiub"
-        or table.layout.columns[table.position(name)].measure in MEASURES
-    ):
+    if column.dtype.kind in "fiub" or table.measure(name) in MEASURES:
         return None
     if not isinstance(column.dtype, pd.CategoricalDtype):
         cells = read_cells(column, {})

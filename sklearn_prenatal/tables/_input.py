@@ -103,8 +103,7 @@ def fitted_columns(table: Table, names: ArrayLike, *, optional: Sequence[str] = 
             unit, factor = table.unit_of(position, fitted_names)
             if unit != table.unit_of(source)[0]:
                 frame.isetitem(position, table.in_unit(source, factor).array)
-    options = {name: getattr(table, name) for name in _OPTIONS if name != "columns"}
-    return Table(frame, columns=dict(table.renames), **options)
+    return table.like(frame)
 
 
 def _source(table: Table, fitted: Layout, position: int, name: str) -> int | None:

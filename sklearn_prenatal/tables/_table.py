@@ -118,6 +118,21 @@ class Table:
             raise ValueError(f"One column {name!r} is needed, but the table has {held}.")
         return found[visit]
 
+    def measure(self, name: str) -> str:
+        """Return what one column measures, after the user's renaming."""
+        return self.layout.columns[self.position(name)].measure
+
+    def like(self, frame: pd.DataFrame) -> "Table":
+        """Return a view of another frame, read with this table's names and options."""
+        return Table(
+            frame,
+            columns=dict(self.renames),
+            unit=self.unit,
+            ga_format=self.ga_format,
+            on_invalid=self.on_invalid,
+            guess_unit=self.guess_unit,
+        )
+
     def column(self, name: str) -> pd.Series:
         """Return one column as it was typed."""
         return self.frame.iloc[:, self.position(name)]
