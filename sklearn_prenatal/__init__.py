@@ -1,5 +1,27 @@
 """Fetal growth, prenatal screening and newborn gestational age as scikit-learn estimators."""
 
-import lazy_loader
+lazy from .ensemble import PenalizedVotingClassifier, SuperLearnerStacker
+lazy from .fetal import BirthWeightClassifier, EFWTransformer, MixedEffectsBirthWeight
+lazy from .newborn import SplineElasticNetGA, TukeyParetoScaler
+lazy from .roc import PlacementValueROC
+lazy from .screening import CrossTrimesterRatio, LikelihoodRatioRiskModel, MoMTransformer
+lazy from .standards import CentileTransformer
+lazy from .tables import pivot_scans
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.2.0"
+
+__all__ = [
+    "BirthWeightClassifier",
+    "CentileTransformer",
+    "CrossTrimesterRatio",
+    "EFWTransformer",
+    "LikelihoodRatioRiskModel",
+    "MixedEffectsBirthWeight",
+    "MoMTransformer",
+    "PenalizedVotingClassifier",
+    "PlacementValueROC",
+    "SplineElasticNetGA",
+    "SuperLearnerStacker",
+    "TukeyParetoScaler",
+    "pivot_scans",
+]

@@ -1,5 +1,7 @@
 """Voting and stacking with penalised selection, for any scikit-learn members."""
 
-import lazy_loader
+lazy from ._library import default_library
+lazy from ._stacking import SuperLearnerStacker
+lazy from ._voting import PenalizedVotingClassifier
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["PenalizedVotingClassifier", "SuperLearnerStacker", "default_library"]

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logit
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Bunch, Tags, check_array, column_or_1d, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
@@ -18,6 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 from tqdm import tqdm
 
+from .._base import Estimator
 from .._folds import ignored_targets
 from .._validation import binary_classes, check_choice, require_target
 from ..exceptions import FallbackWarning, PrenatalWarning
@@ -44,7 +45,7 @@ def _read_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray:
     return weights
 
 
-class BaseEnsemble(BaseEstimator, ABC):
+class BaseEnsemble(Estimator, ABC):
     """An ensemble that weighs its members by their held-out predictions."""
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -224,7 +225,7 @@ class BaseEnsemble(BaseEstimator, ABC):
         """Return the members by name, or none if `estimators` is malformed."""
         try:
             return dict(default_library() if self.estimators is None else self.estimators)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return {}
 
     def _checked_members(self) -> dict[str, Any]:

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from .._folds import Fold
 from .._validation import check_share, require_target
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
@@ -39,7 +40,7 @@ _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
 
 
-class MixedEffectsBirthWeight(RegressorMixin, BaseEstimator):
+class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     """Predict birth weight from serial estimates of fetal weight, with a mixed model.
 
     The birth weight is one more point on the fetus's curve, at ``ga_delivery``. A prediction

@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, _safe_indexing, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._base import Estimator
 from .._folds import Fold, fit_folds
 from .._validation import binary_classes
 from ..exceptions import MissingDataWarning
@@ -51,7 +52,7 @@ class _Cohort(NamedTuple):
         return _Rows(take(rows), self.weeks[rows], self.male[rows])
 
 
-class BirthWeightClassifier(ClassifierMixin, BaseEstimator):
+class BirthWeightClassifier(ClassifierMixin, Estimator):
     """Predict macrosomia, LGA or SGA with a regressor that learns from the grams.
 
     It is fitted as ``fit(X, y, birth_weight=...)``, where `y` is the label. The probability is

@@ -21,7 +21,7 @@ class Points(NamedTuple):
     is_birth: NDArray  # (points, 1), as 0 or 1
     covariates: NDArray  # (terms, n)
 
-    def take(self, rows: slice | NDArray) -> "Points":
+    def take(self, rows: slice | NDArray) -> Points:
         ages, weights, observed, is_birth, covariates = self
         return Points(
             ages[:, rows], weights[:, rows], observed[:, rows], is_birth, covariates[:, rows]

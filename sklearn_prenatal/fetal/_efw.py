@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..exceptions import UnitError
 from ..tables import MEASURES, Table, column_name, fitted_columns, input_names, read_input
 from ._biometry import derivations, open_routes, read_biometry, source_measures
@@ -62,7 +63,7 @@ def _grams(formula: Choice, biometry: dict[str, NDArray]) -> NDArray:
     return grams.astype(float)
 
 
-class EFWTransformer(TransformerMixin, BaseEstimator):
+class EFWTransformer(TransformerMixin, Estimator):
     """Add each scan's estimated fetal weight, in grams, as columns ``efw_<visit>``.
 
     Where a scan lacks AC it is derived from MAD, or from APAD and TAD; MAD likewise from those

@@ -32,7 +32,7 @@ class Start(NamedTuple):
     covariance: NDArray  # along those axes
     guess: Population  # on which the priors are centred
 
-    def take(self, rows: NDArray) -> "Start":
+    def take(self, rows: NDArray) -> Start:
         return self._replace(own=self.own[:, rows])
 
 

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from .._validation import require_target
 from ..exceptions import MissingDataWarning
 from ..standards import GrowthChart
@@ -22,7 +22,7 @@ _CENTILES = {"macrosomia": None, "lga": 90, "sga": 10}
 _BIRTH_WEIGHT, _DELIVERY = MEASURES["birth_weight"], MEASURES["ga_delivery"]
 
 
-class BirthWeightOutcome(BaseEstimator):
+class BirthWeightOutcome(Estimator):
     """The definition of an outcome. Fitted to one cohort, it can label another.
 
     A table needs `ga_delivery` for LGA and SGA. An array without names has that in its first

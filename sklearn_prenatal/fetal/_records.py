@@ -25,7 +25,7 @@ class Records(NamedTuple):
     def usable(self) -> NDArray:
         return ~np.isnan(self.ages + self.grams)
 
-    def take(self, rows: slice | NDArray) -> "Records":
+    def take(self, rows: slice | NDArray) -> Records:
         return Records(*(values[..., rows] for values in self))
 
     def points(self, is_log: bool, blank_age: float, births: NDArray | None = None) -> Points:

@@ -50,7 +50,7 @@ class Training(NamedTuple):
     @classmethod
     def prepare(
         cls, curve: str, records: Records, births: NDArray, terms: list[str], own_birth: bool
-    ) -> "Training":
+    ) -> Training:
         """Set the curve up; `own_birth` gives the birth weight its own shift and noise."""
         own_birth = bool(own_birth and records.usable.any())
         shaped = CURVES[curve].for_data(*_observations(records, births), own_birth)
@@ -64,10 +64,10 @@ class Training(NamedTuple):
         """Return the ages and weights of all usable scans and births."""
         return _observations(self.records, self.births)
 
-    def take(self, rows: NDArray) -> "Training":
+    def take(self, rows: NDArray) -> Training:
         return self._replace(records=self.records.take(rows), births=self.births[rows])
 
-    def keep_terms_that_vary(self, rows: NDArray) -> "Training":
+    def keep_terms_that_vary(self, rows: NDArray) -> Training:
         """Drop the terms that earlier ones determine among `rows`; return self if there is none."""
         covariates = self.records.covariates
         if not len(covariates):

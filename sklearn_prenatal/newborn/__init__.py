@@ -1,5 +1,16 @@
 """Gestational age from newborn screening analytes (Hawken et al. 2021)."""
 
-import lazy_loader
+lazy from ._hemoglobin import HemoglobinRatio
+lazy from ._laboratory import refit_for_laboratory, rescale_for_laboratory
+lazy from ._model import SplineElasticNetGA
+lazy from ._preterm import preterm_rate
+lazy from ._scaler import TukeyParetoScaler
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "HemoglobinRatio",
+    "SplineElasticNetGA",
+    "TukeyParetoScaler",
+    "preterm_rate",
+    "refit_for_laboratory",
+    "rescale_for_laboratory",
+]

@@ -6,17 +6,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..tables import Table, input_names, read_input
 from ._columns import as_fitted
 
 FRACTIONS = ("hbf", "hba", "hbf1")
 
 
-class HemoglobinRatio(TransformerMixin, BaseEstimator):
+class HemoglobinRatio(TransformerMixin, Estimator):
     """Replace ``hbf``, ``hbf1`` and ``hba`` by ``hb_ratio``, (HbF + HbF1) / (HbF + HbF1 + HbA).
 
     The fractions need only share a unit. ``hbf1`` may be absent, for a laboratory that counts

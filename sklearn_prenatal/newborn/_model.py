@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from .._validation import check_share, require_target
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
 from ..tables import parse_gestational_age
@@ -31,7 +32,7 @@ from ._predictors import (
 from ._training import check_parameters, train, unpenalized_inputs
 
 
-class SplineElasticNetGA(RegressorMixin, BaseEstimator):
+class SplineElasticNetGA(RegressorMixin, Estimator):
     """Estimate gestational age at birth, in weeks, from newborn screening results.
 
     Birth weight and the analytes most correlated with age get restricted cubic splines, and the

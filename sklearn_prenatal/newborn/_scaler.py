@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from .._base import Estimator
 from ..exceptions import ExtrapolationWarning, InvalidValueError
 from ..tables import Table, column_name, input_names
 from ._columns import header, keys, read_newborns, read_numbers, roles
@@ -53,7 +54,7 @@ def _refuse_unnamed_weight(table: Table, found: list[str]) -> None:
             )
 
 
-class TukeyParetoScaler(TransformerMixin, BaseEstimator):
+class TukeyParetoScaler(TransformerMixin, Estimator):
     """Hold analytes within Tukey's fences, take logs, and divide by the root of the SD.
 
     The fences are Q1 - k IQR and Q3 + k IQR of a column's positive values, and are left out where

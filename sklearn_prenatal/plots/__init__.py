@@ -1,5 +1,24 @@
 """Displays in the style of scikit-learn."""
 
-import lazy_loader
+lazy from ._centile_chart import CentileChartDisplay
+lazy from ._forest import ForestDisplay
+lazy from ._gestational_age import GestationalAgeAgreementDisplay, GestationalAgeResidualDisplay
+lazy from ._growth_curves import GrowthCurveDisplay
+lazy from ._risk import MarkerDistributionDisplay, RiskExplanationDisplay, RiskSensitivityDisplay
+lazy from ._robustness import RobustnessDisplay
+lazy from ._roc import AUCByTimeDisplay, ROCByTimeDisplay, StageResidualDisplay
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "AUCByTimeDisplay",
+    "CentileChartDisplay",
+    "ForestDisplay",
+    "GestationalAgeAgreementDisplay",
+    "GestationalAgeResidualDisplay",
+    "GrowthCurveDisplay",
+    "MarkerDistributionDisplay",
+    "ROCByTimeDisplay",
+    "RiskExplanationDisplay",
+    "RiskSensitivityDisplay",
+    "RobustnessDisplay",
+    "StageResidualDisplay",
+]

@@ -1,5 +1,6 @@
 """ROC curves that change with time, from placement values (Ghosal and Chen 2022)."""
 
-import lazy_loader
+lazy from ._comparisons import binormal_auc, compare_specifications, paper_models
+lazy from ._estimator import PlacementValueROC
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["PlacementValueROC", "binormal_auc", "compare_specifications", "paper_models"]

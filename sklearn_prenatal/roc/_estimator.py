@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 
+from .._base import Estimator
 from ..tables import learn_covariates, read_input
 from ._distributions import link_scores
 from ._options import SLOPE_SIGNS, check_options
@@ -32,7 +33,7 @@ from ._tables import describe_stages, tabulate_draws
 from ._terms import Group, check_time_varies, choose_terms, term_names
 
 
-class PlacementValueROC(SubjectMixin, ClassifierMixin, BaseEstimator):
+class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
     """Estimate a marker's ROC curve at any time and covariates, from repeated samples.
 
     Stage 1 models the marker among the controls. A case's placement value is the share of

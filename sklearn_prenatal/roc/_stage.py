@@ -64,7 +64,7 @@ class Regression(NamedTuple):
     @classmethod
     def prepare(
         cls, group: Group, sketch: Sketch, random_effects: bool, vagueness: float = 1.0
-    ) -> "Regression":
+    ) -> Regression:
         """Weight the samples; `vagueness` widens the coefficients' prior."""
         design = mean_terms(sketch.terms, group.time, group.covariates)
         scales = column_scales(design) / vagueness

@@ -1,5 +1,32 @@
 """Trisomy risk from likelihood ratios, and its robustness (Höhle 2018; Morris and Wald 2008)."""
 
-import lazy_loader
+lazy from ._explain import format_risk
+lazy from ._model import LikelihoodRatioRiskModel
+lazy from ._mom import MoMTransformer
+lazy from ._parameters import (
+    gaussian_parameters,
+    load_parameters,
+    published_parameters,
+    save_parameters,
+)
+lazy from ._performance import ScreeningPerformance, follow_up_predictive_value
+lazy from ._priors import maternal_age_prior
+lazy from ._ratio import CrossTrimesterRatio
+lazy from ._robustness import RobustnessStudy, count_meaningless_risks, robustness_study
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "CrossTrimesterRatio",
+    "LikelihoodRatioRiskModel",
+    "MoMTransformer",
+    "RobustnessStudy",
+    "ScreeningPerformance",
+    "count_meaningless_risks",
+    "follow_up_predictive_value",
+    "format_risk",
+    "gaussian_parameters",
+    "load_parameters",
+    "maternal_age_prior",
+    "published_parameters",
+    "robustness_study",
+    "save_parameters",
+]

@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, RobustnessWarning
 from ..standards._dating import days_from_crl
 from ..tables import (
@@ -50,7 +51,7 @@ _ROWS_PER_TERM = 5
 _NEAR_WEEKS, _FURTHEST_WEEKS = 1, 4  # how far outside the training range brings a warning; an error
 
 
-class MoMTransformer(TransformerMixin, BaseEstimator):
+class MoMTransformer(TransformerMixin, Estimator):
     """Add each marker as a multiple of the unaffected median, in a column ``<marker>_mom``.
 
     The log10 median is a spline in gestation, plus terms for maternal weight and covariates,

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..exceptions import MissingDataWarning
 from ..tables import Table, fitted_columns, input_names, read_input
 from ._columns import AFFECTED_MOMS, check_multiples, discard, positive_array
@@ -21,7 +22,7 @@ from ._schema import check_parameters
 Pair = tuple[str, str, str]  # the earlier MoM, the later one, and the one that the ratio replaces
 
 
-class CrossTrimesterRatio(TransformerMixin, BaseEstimator):
+class CrossTrimesterRatio(TransformerMixin, Estimator):
     """Replace one of a marker's two MoMs with their ratio, later over earlier.
 
     ``pappa_mom_1`` and ``pappa_mom_2`` become ``pappa_mom_1`` and ``pappa_ct_mom``. The ratio is

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
 from ..tables import Table, read_input
 from ._blocks import log_ratio
@@ -18,7 +18,7 @@ from ._pregnancies import Limits, Parameters, Pregnancies
 from ._row_priors import Prior, prior_columns, row_priors
 
 
-class Scoring(BaseEstimator):
+class Scoring(Estimator):
     """The steps that predictions and explanations share."""
 
     parameters_: Parameters

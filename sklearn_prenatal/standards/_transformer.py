@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ..tables import (
     MEASURES,
     Table,
@@ -30,7 +31,7 @@ from ._tabulated import read_centiles, table_curves
 _COHORT_MARGIN = 1.0  # weeks, so that the last delivery of a held-out fold still has a centile
 
 
-class CentileTransformer(TransformerMixin, BaseEstimator):
+class CentileTransformer(TransformerMixin, Estimator):
     """Add each size's z-score or centile, as columns ``<measure>_z_<visit>``.
 
     Scans are dated by ``ga`` and newborn sizes by ``ga_delivery``. A ``sex`` column is read where

@@ -6,17 +6,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import Estimator
 from ._cells import parse_gestational_age
 from ._input import fitted_columns, read_input
 from ._table import Table
 from ._vocabulary import MEASURES, UNKNOWN_BEFORE_BIRTH, dated_by, parse_name
 
 
-class AsOf(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class AsOf(OneToOneFeatureMixin, TransformerMixin, Estimator):
     """Hide later scans, the delivery date and the birth weight.
 
     As a pipeline's first step, this asks what could have been said at `ga`. Every column of a

@@ -122,7 +122,7 @@ class Table:
         """Return what one column measures, after the user's renaming."""
         return self.layout.columns[self.position(name)].measure
 
-    def like(self, frame: pd.DataFrame) -> "Table":
+    def like(self, frame: pd.DataFrame) -> Table:
         """Return a view of another frame, read with this table's names and options."""
         return Table(
             frame,

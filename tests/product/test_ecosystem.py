@@ -1,10 +1,8 @@
 """Every estimator works with scikit-learn's tools, as its kind allows."""
 
-import json
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -23,7 +21,6 @@ from sklearn_prenatal.ensemble import default_library
 from sklearn_prenatal.fetal import BirthWeightOutcome
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.PrenatalWarning")
-RELEASED_STATE = Path(__file__).with_name("released_state.json")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -102,9 +99,5 @@ def _own_classes(value):
     return set().union(*map(_own_classes, parts)) if is_container else set()
 
 
-def test_a_released_pickle_still_has_all_that_the_class_needs(name, model):
-    """A failure here means that users' pickles need a migration in ``__setstate__``."""
-    released = json.loads(RELEASED_STATE.read_text())[name]
-    assert type(model).__module__ == released["module"]
-    assert set(vars(model)) <= set(released["attributes"].split())
+def test_fitted_state_holds_no_class_of_ours_but_estimators(model):
     assert not _own_classes(model)

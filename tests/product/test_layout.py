@@ -15,6 +15,9 @@ PACKAGE = Path(sklearn_prenatal.__file__).parent
 TOPICS = {"fetal", "roc", "screening", "newborn", "ensemble"}
 # A part may import only from the layers after its own.
 LAYERS = [
+    {"__main__"},
+    {"cli"},
+    {"app"},
     {"plots"},
     {"datasets"},
     TOPICS,
@@ -22,7 +25,8 @@ LAYERS = [
     {"standards"},
     {"tables"},
     {"_numerics"},
-    {"pipeline", "_folds", "_validation"},
+    {"pipeline", "_folds", "_base"},
+    {"_migrations", "_validation", "_warnings", "_progress"},
     {"exceptions"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
@@ -59,7 +63,9 @@ def test_the_estimators_load_no_heavy_library():
     assert output.stdout.strip() == "set()"
 
 
-@pytest.mark.parametrize("part", sorted(part for part in DEPTH if not part.startswith("_")))
+@pytest.mark.parametrize(
+    "part", sorted(part for part in DEPTH if part[0] != "_" and part not in ("cli", "app"))
+)
 def test_every_public_name_is_documented(part):
     module = import_module(f"sklearn_prenatal.{part}")
     assert module.__all__

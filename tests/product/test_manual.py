@@ -1,4 +1,4 @@
-"""Every snippet in the README and the guides runs."""
+"""Every snippet in the README and the guides runs, and so does every one of a released manual."""
 
 import re
 from pathlib import Path
@@ -7,9 +7,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+RELEASED = sorted(ROOT.glob("tests/released/*/manual/*.txt"))
 PAGES = {
-    page.name: snippets
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    page.relative_to(ROOT).as_posix(): snippets
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *RELEASED]
     if (snippets := SNIPPET.findall(page.read_text(encoding="utf-8")))
 }
 

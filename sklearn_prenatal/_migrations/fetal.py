@@ -1,0 +1,6 @@
+"""Migrations of the estimators in ``fetal``."""
+
+from collections.abc import Callable
+from typing import Any
+
+FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {}

@@ -1,5 +1,0 @@
-from ._fetal_growth import make_fetal_growth as make_fetal_growth
-from ._newborn_screening import make_newborn_screening as make_newborn_screening
-from ._roc_cohort import make_placement_values as make_placement_values
-from ._roc_cohort import make_roc_cohort as make_roc_cohort
-from ._screening_cohort import make_screening_cohort as make_screening_cohort
