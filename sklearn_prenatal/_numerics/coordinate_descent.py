@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skglm.utils.prox_funcs import ST, prox_MCP
 
-from .piecewise import LASSO, MCP, SCAD, Shape, add_multiple, compiled, jump, submatrix
+from .jit import compiled
+from .piecewise import LASSO, MCP, SCAD, Shape, add_multiple, jump, submatrix
 
 _KINDS = {"lasso": (LASSO, np.inf, 0), "mcp": (MCP, 3.0, 1), "scad": (SCAD, 3.7, 2)}
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .coordinate_descent import candidates, descend, violation
-from .piecewise import LASSO, Shape, add_multiple, compiled, inner, piece
+from .jit import compiled
+from .piecewise import LASSO, Shape, add_multiple, inner, piece
 
 _SEPARATED = 1e-3  # share of the null deviance below which the classes count as separated
 _MOST_FAILURES = 3  # levels that may fail to converge before the path is abandoned

@@ -1,22 +1,19 @@
 """Exact steps on a penalised quadratic, within the pieces where the penalty is smooth.
 
-`pull` is the negative gradient of the quadratic throughout. numba checks only a function's own
-file before it reuses a compiled copy, so after an edit here, touch the files that import this one.
+`pull` is the negative gradient of the quadratic throughout.
 """
 
 from typing import NamedTuple, cast
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from .jit import compiled
 
 LASSO, MCP, SCAD = range(3)
 _SINGULAR = 1e-11  # a Cholesky pivot below this share of the diagonal is rounding error
 _LARGE = 128  # variables from which LAPACK beats a factorisation by rows
 _ZERO = cast(int, np.int64(0))  # a plain 0 would have numba compile each callee twice
-
-# Reordering sums lets them vectorise; the other fast-math flags would break infinities.
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 class Shape(NamedTuple):
