@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 from sklearn.base import clone, is_classifier
 
-from .._folds import fit_folds
+from .._folds import ClassifierFold, class_probability, fit_folds
 from ._splits import Splits
 
 Notice = tuple[type[Warning], str]
@@ -27,13 +26,13 @@ class Outcome(NamedTuple):
 def response(member: Any, X: Any, positive: Any, hard: bool) -> NDArray:
     """Return a member's prediction, or else its vote for or probability of the class `positive`."""
     if not is_classifier(member):
-        values = member.predict(X)
-    elif hard or not (hasattr(member, "predict_proba") or hasattr(member, "decision_function")):
-        values = member.predict(X) == positive
-    elif hasattr(member, "predict_proba"):
-        values = member.predict_proba(X) @ (member.classes_ == positive)
-    else:
-        values = expit(member.decision_function(X))
+        return _finite(member.predict(X))
+    return _finite(
+        member.predict(X) == positive if hard else class_probability(member, X, positive)
+    )
+
+
+def _finite(values: NDArray) -> NDArray:
     values = np.ravel(values).astype(float)
     if not np.isfinite(values).all():
         raise ValueError(f"{np.sum(~np.isfinite(values))} predictions are NaN or infinite.")
@@ -45,10 +44,15 @@ def held_out(
 ) -> NDArray:
     """Return a member's responses on the test rows of each split, end to end."""
     folds = fit_folds(member, X, y, [train for train, _ in splits], **params)
-    pairs = zip(folds, splits, strict=True)
-    return np.concatenate(
-        [response(m, take(test), positive, hard) for (m, take), (_, test) in pairs]
-    )
+    responses = []
+    for fold, (_, test) in zip(folds, splits, strict=True):
+        if not is_classifier(member):
+            responses.append(fold.predict(test))
+        elif hard:
+            responses.append(fold.predict(test) == positive)
+        else:
+            responses.append(cast(ClassifierFold, fold).probability(test, positive))
+    return _finite(np.concatenate(responses))
 
 
 def refit(member: Any, X: Any, y: NDArray, params: dict) -> Any:
