@@ -1,12 +1,12 @@
 """Simulated newborn screening cohorts."""
 
-from numbers import Integral, Real
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, gammaincc, ndtr
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
+
+from .._validation import integer, number, one_of
 
 # Median at term, SD of the log, and change of the log per week of maturity, by families that
 # rise and fall together. Only the names come from the paper: it prints no analyte statistics.
@@ -132,11 +132,10 @@ def make_newborn_screening(
     >>> list(cohort.columns[:6])
     ['ga_delivery', 'sex', 'birth_weight', 'hb_ratio', 'ALA', 'ARG']
     """
-    check_scalar(n_newborns, "n_newborns", Integral, min_val=1)
-    check_scalar(preterm_rate, "preterm_rate", Real, min_val=0.01, max_val=0.5)
-    check_scalar(weight_factor, "weight_factor", Real, min_val=0.5, max_val=1.5)
-    if laboratory not in ("home", "external"):
-        raise ValueError(f"laboratory must be 'home' or 'external', not {laboratory!r}.")
+    integer(1).check("n_newborns", n_newborns)
+    number(0.01, 0.5).check("preterm_rate", preterm_rate)
+    number(0.5, 1.5).check("weight_factor", weight_factor)
+    one_of("home", "external").check("laboratory", laboratory)
     external = laboratory == "external"
     rng = check_random_state(random_state)
 

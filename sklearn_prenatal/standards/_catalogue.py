@@ -10,13 +10,13 @@ import pandas as pd
 from . import _equations as eq
 from ._distributions import Distribution
 
-Sexes = tuple[str | None, ...]  # None is the pooled curve
+type Sexes = tuple[str | None, ...]  # None is the pooled curve
 POOLED: Sexes = (None,)
 BY_SEX: Sexes = ("female", "male")
 
 
 class Curves(NamedTuple):
-    """One measure of one chart."""
+    """One measure of one chart. Release 0.1.0's pickles name this class and its equations."""
 
     equation: Callable[..., Distribution]
     days: tuple[float, float]
@@ -37,7 +37,7 @@ def _both_weights(curves: Curves) -> dict[str, Curves]:
     return {"efw": curves, "birth_weight": curves}
 
 
-CHARTS = {
+_CHARTS = {
     "hadlock_1984": Standard(
         {m: Curves(partial(eq.hadlock_1984, m), (98, 280)) for m in ("ac", "bpd", "hc", "fl")},
         None,
@@ -116,10 +116,10 @@ CHARTS = {
 
 def standard(name: str) -> Standard:
     """Look a chart up, suggesting names where there is none such."""
-    if name not in CHARTS:
-        close = get_close_matches(name.lower(), CHARTS, cutoff=0.4) or list(CHARTS)
+    if name not in _CHARTS:
+        close = get_close_matches(name.lower(), _CHARTS, cutoff=0.4) or list(_CHARTS)
         raise ValueError(f"Unknown chart {name!r}; growth_charts() lists them. Try {close}.")
-    return CHARTS[name]
+    return _CHARTS[name]
 
 
 def only_weight(name: str) -> str:
@@ -134,7 +134,7 @@ def published_curves(name: str, measure: str) -> Curves:
     """Look up one measure of a chart, naming the charts that have it where this one does not."""
     measures = standard(name).measures
     if measure not in measures:
-        others = [other for other, chart in CHARTS.items() if measure in chart.measures]
+        others = [other for other, chart in _CHARTS.items() if measure in chart.measures]
         advice = f" Charts of {measure!r}: {others}." if others else ""
         raise ValueError(f"{name!r} is a chart of {list(measures)}, not of {measure!r}.{advice}")
     return measures[measure]
@@ -169,7 +169,7 @@ def growth_charts() -> pd.DataFrame:
             "efw_formula": chart.efw_formula if measure == "efw" else None,
             "source": chart.source,
         }
-        for name, chart in CHARTS.items()
+        for name, chart in _CHARTS.items()
         for measure, curves in chart.measures.items()
     ]
     return pd.DataFrame(rows).set_index(["chart", "measure"])

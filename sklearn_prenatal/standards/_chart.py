@@ -1,6 +1,5 @@
 """A growth chart: from a size to its centile, and back."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -9,22 +8,25 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
+from .._migrations import STATE_VERSION, migrate
+from .._validation import one_of
+from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
 from ..tables import dated_by, parse_sex
 from ._arguments import as_male, centile_to_z, chartable, read_arguments, read_option, shaped_like
 from ._catalogue import POOLED, Curves, only_weight, published_curves
 from ._cohort import fit_centiles
 from ._distributions import Average, Distribution
-from ._tabulated import read_centiles, table_curves
+from ._tabulated import Tabulated, read_centiles, table_curves
 
-_ROUNDING = 0.005  # weeks: 42+6 is often stored as 42.86
+_HALF_A_DAY = 0.5 / 7  # 42+6 is often stored as 42.9
 
 
 class GrowthChart:
     """The distribution of a fetal or newborn size at each gestational age.
 
-    Sizes are in grams or millimetres. Arguments broadcast, and a Series gives a Series. An age
-    outside the chart, or a missing input, gives NaN; one warning counts them by cause.
+    Sizes are in grams or millimetres. Arguments broadcast, and a Series gives a Series. An age over
+    half a day outside the chart, or a missing input, gives NaN; one warning counts them by cause.
 
     Parameters
     ----------
@@ -57,6 +59,11 @@ class GrowthChart:
     table : DataFrame or None
         The centiles, for a chart that is not a published one.
 
+    See Also
+    --------
+    growth_charts : The published charts.
+    CentileTransformer : A chart as a pipeline step.
+
     Examples
     --------
     >>> from sklearn_prenatal.standards import GrowthChart
@@ -69,7 +76,7 @@ class GrowthChart:
 
     def __init__(
         self,
-        chart: str | pd.DataFrame | Curves,
+        chart: str | pd.DataFrame | Tabulated,
         measure: str | None = None,
         *,
         unknown_sex: str = "nan",
@@ -77,18 +84,16 @@ class GrowthChart:
         ga_format: str = "auto",
         **options: ArrayLike,
     ) -> None:
-        if unknown_sex not in ("nan", "average"):
-            raise ValueError(f"unknown_sex must be 'nan' or 'average', not {unknown_sex!r}.")
+        one_of("nan", "average").check("unknown_sex", unknown_sex)
+        self.table = chart if isinstance(chart, pd.DataFrame) else None
+        self._centiles: Tabulated | None = None
         if isinstance(chart, str):
-            self.name, self.table = chart, None
-            self.measure = only_weight(chart) if measure is None else measure
-            self._curves = published_curves(chart, self.measure)
-        elif isinstance(chart, Curves):  # a table that CentileTransformer has read already
-            self.name, self.table, self.measure = "table", None, chartable(measure)
-            self._curves = chart
+            self.name, self.measure = chart, only_weight(chart) if measure is None else measure
         else:
-            self.name, self.table, self.measure = "table", chart, chartable(measure)
-            self._curves = table_curves(*read_centiles(chart, self.measure))
+            self.name, self.measure = "table", chartable(measure)
+            is_read = isinstance(chart, tuple)  # by CentileTransformer, once, at fit
+            self._centiles = chart if is_read else read_centiles(chart, self.measure)
+        self._curves = self._find_curves()
         self.unknown_sex = unknown_sex
         self.sex_codes = sex_codes
         self.ga_format = ga_format
@@ -195,16 +200,29 @@ class GrowthChart:
 
     def is_outside(self, weeks: NDArray) -> NDArray:
         """Mark the ages, in weeks, that the chart does not cover."""
-        return (weeks < self.ga_range[0] - _ROUNDING) | (weeks > self.ga_range[1] + _ROUNDING)
+        return (weeks < self.ga_range[0] - _HALF_A_DAY) | (weeks > self.ga_range[1] + _HALF_A_DAY)
 
     def __repr__(self) -> str:
         return f"GrowthChart({self.name!r}, {self.measure!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        data = {name: value for name, value in vars(self).items() if name != "_curves"}
+        return data | {"_state_version": STATE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(migrate(GrowthChart, state))
+        self._curves = self._find_curves()
+
+    def _find_curves(self) -> Curves:
+        if self._centiles is None:
+            return published_curves(self.name, self.measure)
+        return table_curves(*self._centiles)
 
     def _evaluate(
         self, direction: str, given: NDArray, weeks: ArrayLike, male: ArrayLike | None
     ) -> NDArray:
         ages = np.asarray(weeks, dtype=float)
-        ages = np.where(self.is_outside(ages), np.nan, ages)
+        ages = np.where(self.is_outside(ages), np.nan, ages.clip(*self.ga_range))
         male = as_male(male)
         members: dict[str | None, Any] = {None: np.True_}
         if self.uses_sex:
@@ -257,4 +275,4 @@ def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray,
                 causes.append(f"{count} of {chart.measure!r} {cause}")
             lost = lost & ~applies
     if causes:
-        warnings.warn(f"The chart gives NaN for {'; '.join(causes)}.", category, stacklevel=3)
+        warn(f"The chart gives NaN for {'; '.join(causes)}.", category)

@@ -7,11 +7,13 @@ ln age, and the centiles of the residual are the cohort's own, so no shape is as
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from statsmodels.robust.norms import HuberT
+lazy from statsmodels.robust.robust_linear_model import RLM
 
 from .._numerics.splines import restricted_cubic_basis
 from ..tables import MEASURES
 
-MIN_PAIRS = 20
+_MIN_PAIRS = 20
 _CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
 _TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapolated
 _PAIRS_PER_TERM = 20
@@ -31,15 +33,15 @@ def fit_centiles(
         raise ValueError(f"ga_range must be the first and last age in weeks, not {ga_range}.")
     complete = ~np.isnan(weeks + sizes)
     weeks, sizes, male = (array[complete] for array in np.broadcast_arrays(weeks, sizes, male))
-    if len(weeks) < MIN_PAIRS:
+    if len(weeks) < _MIN_PAIRS:
         raise ValueError(
-            f"A cohort's own chart needs {MIN_PAIRS} sizes with their ages, but there are "
+            f"A cohort's own chart needs {_MIN_PAIRS} sizes with their ages, but there are "
             f"{len(weeks)} samples. Use a published chart."
         )
     seen = np.clip([weeks.min() - margin, weeks.max() + margin], limits.lowest, limits.highest)
     first, last = seen if ga_range is None else ga_range
     grid = np.arange(np.floor(7 * first + 1e-6), np.ceil(7 * last - 1e-6) + 1) / 7
-    by_sex = min(np.sum(male == 0), np.sum(male == 1)) >= MIN_PAIRS / 2
+    by_sex = min(np.sum(male == 0), np.sum(male == 1)) >= _MIN_PAIRS / 2
     sex = np.nan_to_num(male - 0.5) if by_sex else None
     x, y, at = np.log(weeks), np.log(sizes), np.log(grid)
 
@@ -81,9 +83,8 @@ def _spread_design(at: NDArray, x: NDArray) -> NDArray:
     return np.vander(np.tanh((at - x.mean()) / (2 * x.std() or 1)), degree + 1, increasing=True)
 
 
-def _least_squares(design: NDArray, y: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-    weighted = design.T * weights
-    return np.linalg.lstsq(weighted @ design, weighted @ y, rcond=1e-13)[0]
+def _least_squares(design: NDArray, y: NDArray) -> NDArray:
+    return np.linalg.lstsq(design.T @ design, design.T @ y, rcond=1e-13)[0]
 
 
 def _choose_knots(x: NDArray, y: NDArray) -> NDArray:
@@ -111,20 +112,27 @@ def _choose_knots(x: NDArray, y: NDArray) -> NDArray:
 def _median_and_spread(
     design: NDArray, spread_design: NDArray, y: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """Alternate Huber regression with a log-linear fit of the absolute residuals."""
+    """Alternate a log-linear fit of the absolute residuals r with Huber regression.
+
+    The spread s = exp(spread_design @ g) solves spread_design' (min(|r| / s, 4) - 1) = 0 by
+    Fisher scoring. The cap keeps a misdated birth from widening its whole age.
+    """
     coef = _least_squares(design, y)
-    gap = abs(y - design @ coef)
-    if np.median(gap) < 1e-9:
+    residuals = abs(y - design @ coef)
+    if np.median(residuals) < 1e-9:
         raise ValueError("The sizes do not vary at a given age, so they have no centiles.")
     spread_coef = np.zeros(spread_design.shape[1])
-    spread_coef[0] = np.log(gap.mean())
-    for _ in range(8):
-        # A misdated birth may lie very far out; capping it keeps it from widening its whole age.
-        relative = np.minimum(gap / np.exp(spread_design @ spread_coef), 4)
-        spread_coef += _least_squares(spread_design, relative - 1)
-        scale = np.exp(spread_design @ spread_coef)
-        coef = _least_squares(design, y, 1 / (scale * np.maximum(gap / _HUBER, scale)))
-        gap = abs(y - design @ coef)
+    spread_coef[0] = np.log(residuals.mean())
+    for _ in range(2):
+        for _ in range(4):
+            relative = np.minimum(residuals / np.exp(spread_design @ spread_coef), 4)
+            spread_coef += _least_squares(spread_design, relative - 1)
+        spread = np.exp(spread_design @ spread_coef)
+        huber = RLM(y / spread, design / spread[:, None], HuberT(_HUBER), hasconst=False)
+        coef = huber.fit(
+            start_params=coef, start_scale=1.0, update_scale=False, conv="coefs", tol=1e-4
+        ).params
+        residuals = abs(y - design @ coef)
     return coef, spread_coef
 
 

@@ -1,12 +1,12 @@
 """A pregnancy's own expected weight at term, for the proportional charts."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._warnings import warn
 from ..exceptions import ExtrapolationWarning
 from ..tables import parse_sex
 from ._arguments import read_arguments, shaped_like
@@ -67,8 +67,7 @@ def customised_term_weight(
     if causes := [
         f"{marked.sum()} with {text}" for text, marked in outside.items() if marked.any()
     ]:
-        message = f"The term weight is NaN for {'; '.join(causes)}."
-        warnings.warn(message, ExtrapolationWarning, stacklevel=2)
+        warn(f"The term weight is NaN for {'; '.join(causes)}.", ExtrapolationWarning)
     k, h = weight - 65, height - 166
     grams = 3575.2 + 9.066 * k - 0.067 * k**2 + 8.316 * h - 0.006 * h**3
     grams = grams + np.interp(births, range(4), _BY_PARITY)

@@ -1,6 +1,5 @@
 """Gestational age from the size of the fetus."""
 
-import warnings
 from collections.abc import Callable
 from inspect import signature
 from typing import Any, NamedTuple
@@ -11,8 +10,9 @@ from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from .._validation import check_share
-from ..exceptions import ExtrapolationWarning
+from .._validation import SHARE
+from .._warnings import warn
+from ..exceptions import ExtrapolationWarning, UnitError
 from ._arguments import read_arguments, shaped_like, shared_index
 
 
@@ -70,6 +70,7 @@ _FORMULAS = {
 }
 _BIOMETRY_WEEKS = (12, 43)  # ours; beyond these the formulas are pure extrapolation
 _BY_PREFERENCE = ("intergrowth_2014_crl", "intergrowth_2016_hc_fl", "intergrowth_2016_hc")
+_SHORTEST_CRL = 10  # mm; any CRL of the dating scan is below this in centimetres
 
 
 def dating_formulas() -> pd.DataFrame:
@@ -80,7 +81,12 @@ def dating_formulas() -> pd.DataFrame:
 
 
 def estimate_gestational_age(
-    formula: str = "auto", *, unit: str = "mm", on_invalid: str = "warn", **sizes: ArrayLike
+    formula: str = "auto",
+    *,
+    ga: ArrayLike | None = None,
+    unit: str | None = None,
+    on_invalid: str = "warn",
+    **sizes: ArrayLike,
 ) -> Any:
     """Date a pregnancy by the size of the fetus, in decimal weeks.
 
@@ -92,8 +98,10 @@ def estimate_gestational_age(
     formula : str, default="auto"
         A name from :func:`dating_formulas`. "auto" takes for each scan the first formula of
         INTERGROWTH-21st that applies: on CRL, on HC and FL, or on HC alone.
-    unit : {"mm", "cm"}, default="mm"
-        The unit of `sizes`.
+    ga : scalar or array-like, optional
+        The age by the last period. It only exposes sizes that are impossible or in another unit.
+    unit : {"mm", "cm"}, optional
+        The unit of `sizes`. Left out, it is mm, and a warning asks if most CRLs are under 10.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible sizes give NaN with a warning, or an error.
     **sizes : scalar or array-like
@@ -103,6 +111,10 @@ def estimate_gestational_age(
     -------
     float, ndarray or Series
         Weeks. A size outside the formula's range gives NaN and a warning.
+
+    See Also
+    --------
+    crl_dating_interval : The age by CRL, with its prediction interval.
 
     Examples
     --------
@@ -119,7 +131,14 @@ def estimate_gestational_age(
     if not usable:
         needs = ", or ".join(" and ".join(dating.inputs) for dating in candidates)
         raise ValueError(f"Formula {formula!r} needs {needs}, but got {list(sizes)}.")
-    read = read_arguments(sizes, unit=unit, on_invalid=on_invalid)
+    given = sizes if ga is None else sizes | {"ga": ga}
+    read = read_arguments(given, unit=unit or "mm", on_invalid=on_invalid)
+    messages = []
+    if unit is None and _may_be_centimetres(read):
+        messages.append(
+            f"Most CRLs are under {_SHORTEST_CRL}, and were read as millimetres. If they are "
+            "centimetres, pass unit='cm'; if not, unit='mm'."
+        )
     result = np.array(np.nan)
     ranges: dict[str, NDArray] = {}
     for dating in usable:
@@ -134,12 +153,28 @@ def estimate_gestational_age(
         result = np.where(np.isnan(result) & ~outside, weeks, result)
     counts = {text: np.sum(outside & np.isnan(result)) for text, outside in ranges.items()}
     if causes := [f"{count} outside {text}" for text, count in counts.items() if count]:
-        message = f"Formula {formula!r} gives NaN for {'; '.join(causes)}."
-        warnings.warn(message, ExtrapolationWarning, stacklevel=2)
-    return shaped_like(result, *sizes.values())
+        messages.insert(0, f"Formula {formula!r} gives NaN for {'; '.join(causes)}.")
+    if messages:
+        warn(" ".join(messages), ExtrapolationWarning)
+    return shaped_like(result, *given.values())
 
 
-def crl_dating_interval(crl: ArrayLike, *, level: float = 0.9, unit: str = "mm") -> pd.DataFrame:
+def _may_be_centimetres(read: dict[str, NDArray]) -> bool:
+    """Tell whether most CRLs are very short, and refuse them if the scans' other sizes are not."""
+    crl = read.get("crl", np.array(np.nan))
+    is_short, half = crl < _SHORTEST_CRL, np.isfinite(crl).sum() / 2
+    for name in ("bpd", "hc", "ac", "fl"):
+        if name in read and np.sum(is_short & ~np.isnan(read[name])) > half:
+            raise UnitError(
+                f"Most values of 'crl' are under {_SHORTEST_CRL} mm, too early for {name!r} to be "
+                "measured, but would fit in cm. Give all sizes in one unit."
+            )
+    return bool(is_short.sum() > half)
+
+
+def crl_dating_interval(
+    crl: ArrayLike, *, level: float = 0.9, unit: str | None = None
+) -> pd.DataFrame:
     """Date by crown-rump length, with INTERGROWTH-21st's prediction interval.
 
     Parameters
@@ -148,17 +183,25 @@ def crl_dating_interval(crl: ArrayLike, *, level: float = 0.9, unit: str = "mm")
         Crown-rump lengths, of 15 to 95 mm.
     level : float, default=0.9
         The share of pregnancies whose true age lies in the interval.
-    unit : {"mm", "cm"}, default="mm"
-        The unit of `crl`.
+    unit : {"mm", "cm"}, optional
+        The unit of `crl`, as for :func:`estimate_gestational_age`.
 
     Returns
     -------
     DataFrame
         `estimate`, `lower` and `upper`, in weeks.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.standards import crl_dating_interval
+    >>> crl_dating_interval([60]).round(1)
+       estimate  lower  upper
+    0      12.4   11.6   13.2
     """
-    check_share(level, "level")
-    millimetres = np.atleast_1d(read_arguments({"crl": crl}, unit=unit)["crl"])
-    weeks = estimate_gestational_age("intergrowth_2014_crl", crl=millimetres)
+    SHARE.check("level", level)
+    millimetres = np.atleast_1d(read_arguments({"crl": crl}, unit=unit or "mm")["crl"])
+    stated = None if unit is None else "mm"
+    weeks = estimate_gestational_age("intergrowth_2014_crl", crl=millimetres, unit=stated)
     reach = ndtri((1 + level) / 2) * (2.39102 + 0.0193474 * millimetres) / 7
     bounds = {"estimate": weeks, "lower": weeks - reach, "upper": weeks + reach}
     return pd.DataFrame(bounds, index=shared_index(crl))

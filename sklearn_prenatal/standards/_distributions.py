@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import boxcox, inv_boxcox, ndtr, ndtri, stdtr, stdtrit
+lazy from scipy.optimize.elementwise import find_root
 
 
 class Distribution(Protocol):
@@ -94,19 +95,23 @@ class Spliced(NamedTuple):
 
 
 class Average(NamedTuple):
-    """The mean, centile by centile, of two distributions of nearly the same shape."""
+    """The mean, centile by centile, of two distributions."""
 
     first: Distribution
     second: Distribution
 
     def to_z(self, values: NDArray) -> NDArray:
-        # The two sizes at z are rescaled to average `values`, until both give back that z.
-        z = (self.first.to_z(values) + self.second.to_z(values)) / 2
-        for _ in range(6):
-            a, b = self.first.from_z(z), self.second.from_z(z)
-            scaled = 2 * values / (a + b)
-            z = (self.first.to_z(a * scaled) + self.second.to_z(b * scaled)) / 2
-        return z
+        # The score lies between those that the two distributions give.
+        low, high = np.sort([self.first.to_z(values), self.second.to_z(values)], axis=0)
+
+        def excess(z: NDArray, unsolved: NDArray) -> NDArray:
+            scores = np.zeros(np.shape(low))
+            scores.put(unsolved, z)
+            return np.take(self.from_z(scores) - values, unsolved)
+
+        cells = np.arange(np.size(low)).reshape(np.shape(low))
+        bracket = low - 1e-6, high + 1e-6
+        return find_root(excess, bracket, args=(cells,), tolerances={"fatol": 1e-8}).x
 
     def from_z(self, z: NDArray) -> NDArray:
         return (self.first.from_z(z) + self.second.from_z(z)) / 2

@@ -126,7 +126,7 @@ def intergrowth_newborn(measure: str, w: NDArray, sex: str) -> Spliced | SkewT:
     days = np.arange(231, 301)
     mode, scale = (unit * np.interp(7 * w, days, _array(*path, p)) for p in ("mode", "scale"))
     later = SkewT(mode, scale, float(_array(*path, "skew")), float(_array(*path, "df")))
-    is_early = w < 33 - 1e-9
+    is_early = 7 * w < days[0] - 0.5  # by the nearest day: a clock change takes an hour off 33+0
     if not is_early.any():
         return later
     intercept, slope, excess, variance = _VERY_PRETERM[measure]

@@ -17,10 +17,11 @@ _CENTILE = re.compile(r"p(\d{1,2}(?:\.\d+)?)", re.IGNORECASE)
 _SEX_CODES = {"female": 0.0, "male": 1.0}
 _LAYOUT = "A chart's table has a column 'ga', optionally 'sex', and centiles such as 'p10', 'p50'."
 
-Rows = dict[str | None, tuple[NDArray, NDArray]]  # by sex: ages, and log sizes by centile
+type Rows = dict[str | None, tuple[NDArray, NDArray]]  # by sex: ages, and log sizes by centile
+type Tabulated = tuple[NDArray, Rows]  # the centiles' z-scores come first
 
 
-def read_centiles(frame: pd.DataFrame, measure: str) -> tuple[NDArray, Rows]:
+def read_centiles(frame: pd.DataFrame, measure: str) -> Tabulated:
     """Check a table of centiles, and return their z-scores and its rows as arrays."""
     table = Table(frame, on_invalid="raise")
     found = {p: _CENTILE.fullmatch(name.strip()) for p, name in enumerate(table.names)}

@@ -26,7 +26,7 @@ from ._arguments import chartable, read_arguments
 from ._catalogue import standard
 from ._chart import GrowthChart, warn_of_gaps
 from ._cohort import fit_centiles
-from ._tabulated import read_centiles, table_curves
+from ._tabulated import read_centiles
 
 _COHORT_MARGIN = 1.0  # weeks, so that the last delivery of a held-out fold still has a centile
 
@@ -243,7 +243,7 @@ class CentileTransformer(TransformerMixin, Estimator):
             if not isinstance(table, Table):
                 raise ValueError("chart_columns needs a table with named columns.")
             options |= {key: table.column(name) for key, name in self.chart_columns.items()}
-        chart = table_curves(*self._centiles[measure]) if self._centiles else self.chart
+        chart = self._centiles[measure] if self._centiles else self.chart
         return GrowthChart(chart, measure, **options)
 
     def _male(self, table: Table | NDArray, is_used: bool) -> NDArray:

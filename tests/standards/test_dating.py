@@ -63,6 +63,28 @@ def test_outside_a_formula():
     assert np.isfinite(estimate_gestational_age(crl=100, hc=110))
 
 
+@pytest.mark.parametrize("formula", ["auto", "hadlock_1992_crl", "robinson_1975_crl"])
+def test_crown_rump_lengths_in_centimetres(formula):
+    crl = [4.5, 6.0, 8.4]
+    with pytest.warns(ExtrapolationWarning, match="unit='cm'") as caught:
+        estimate_gestational_age(formula, crl=crl)
+    assert len(caught) == 1
+    with pytest.raises(UnitError, match="cm"):
+        estimate_gestational_age(formula, crl=crl, ga=["11+2", "12+3", "13+6"])
+    with pytest.raises(UnitError, match="cm"):
+        estimate_gestational_age(formula, crl=crl, bpd=[16, 20, 26])
+    assert_allclose(
+        estimate_gestational_age(formula, crl=crl, unit="cm", ga=[11, 12, 14]),
+        estimate_gestational_age(formula, crl=[45, 60, 84]),
+    )
+
+
+def test_an_early_scan_that_is_said_to_be_in_millimetres_brings_no_question():
+    assert 6 < estimate_gestational_age("hadlock_1992_crl", crl=6, unit="mm") < 6.6
+    with pytest.warns(ExtrapolationWarning, match="unit='cm'"):
+        crl_dating_interval([6.0])
+
+
 def test_refusals():
     with pytest.raises(UnitError, match="cm"):
         estimate_gestational_age(hc=25, fl=5.5)

@@ -1,4 +1,9 @@
-"""The charts against their published tables. Each tolerance is the table's own rounding error."""
+"""The charts against their published tables.
+
+A tolerance of half the last printed digit is the table's rounding. A larger one is the widest gap
+between the printed equation and the printed table, and is under two units of that digit, but for
+WHO's curves by sex (2.2 g), whose coefficients were revised after the paper.
+"""
 
 import numpy as np
 import pandas as pd
@@ -20,21 +25,42 @@ def table_error(chart, rows, unit=1):
 
 
 @pytest.mark.parametrize(
-    ("name", "measure", "options", "tolerance"),
+    ("name", "measure", "tolerance"),
     [
-        ("hadlock_1991", "efw", {}, 2.3),
-        ("hadlock_1991", "efw", {"cv": 0.127}, 42),
-        *[("intergrowth_2014", m, {}, 0.074) for m in ("hc", "bpd", "ofd", "ac", "fl")],
-        ("intergrowth_2014", "crl", {}, 0.051),
-        ("intergrowth_2017", "efw", {}, 0.52),
-        ("intergrowth_2020", "efw", {}, 0.51),
-        ("fmf_2018", "efw", {}, 0.86),
+        *[("intergrowth_2014", m, 0.074) for m in ("hc", "bpd", "ofd", "ac", "fl")],
+        ("intergrowth_2014", "crl", 0.051),
+        ("intergrowth_2017", "efw", 0.52),
+        ("intergrowth_2020", "efw", 0.51),
+        ("fmf_2018", "efw", 0.86),
     ],
 )
-def test_fetal_table(shared, name, measure, options, tolerance):
+def test_fetal_table(shared, name, measure, tolerance):
     cells = pd.read_csv(shared(FOLDER + "check_fetal_standards.csv"))
     rows = cells[(cells["standard"] == name) & (cells["measure"] == measure)]
-    assert table_error(GrowthChart(name, measure, **options), rows) < tolerance
+    assert table_error(GrowthChart(name, measure), rows) < tolerance
+
+
+def test_hadlock_table(shared):
+    """Its centiles are 75%, 83%, 117% and 125% of the median, each rounded to the gram."""
+    cells = pd.read_csv(shared(FOLDER + "check_fetal_standards.csv"))
+    table = cells[cells["standard"] == "hadlock_1991"].pivot(
+        index="ga_days", columns="level", values="value"
+    )
+    chart = GrowthChart("hadlock_1991")
+    median = chart.value(table.index / 7)
+    assert_allclose(median, table[50], 0, 0.5)
+    percent = (100 * chart.value(40, centile=table.columns) / chart.value(40)).round()
+    gaps = abs(table - np.outer(table[50], percent / 100)).stack()
+    # One cell follows no rule: the 10th centile at 22 weeks is 398 g, and 83% of 478 g is 397.
+    assert gaps.index[gaps > 0.5 + 1e-9].tolist() == [(154, 10)]
+
+
+@pytest.mark.parametrize(
+    ("options", "percent"), [({}, [75, 83, 117, 125]), ({"cv": 0.127}, [76, 84, 116, 124])]
+)
+def test_only_hadlocks_default_spread_gives_the_percentages_of_his_table(options, percent):
+    chart = GrowthChart("hadlock_1991", **options)
+    assert_allclose(100 * chart.value(40, centile=[3, 10, 90, 97]) / 3619, percent, 0, 0.5)
 
 
 @pytest.mark.parametrize(("by_sex", "tolerance"), [(False, 0.51), (True, 2.3)])
@@ -96,6 +122,14 @@ def test_newborn_weights_at_term():
 def test_newborn_chart_keeps_its_step_at_33_weeks():
     sizes = GrowthChart("intergrowth_newborn").value(["32+6", "33+0"], centile=3, sex="male")
     assert_allclose(sizes, [1338, 1184], 0, 0.5)
+
+
+def test_ages_that_were_rounded_or_cross_a_clock_change_keep_their_day():
+    chart = GrowthChart("intergrowth_newborn")
+    exact = chart.centile([1400, 3700], ["33+0", "42+6"], sex="M")
+    stored = chart.centile([1400, 3700], [(230 + 23 / 24) / 7, 42.9], sex="M")
+    assert_allclose(stored, exact)
+    assert chart.centile(1400, 32.9, sex="M") < 0.7 * exact[0]  # 32+6 is still very preterm
 
 
 def test_marsal():

@@ -88,7 +88,7 @@ def test_inverse(X, output):
 
 def test_outside_the_chart(X):
     model = CentileTransformer("intergrowth_2017")
-    count = (X["ga_1"] < 21.995).sum()
+    count = ((7 * X["ga_1"]).round() < 7 * 22).sum()
     with pytest.warns(ExtrapolationWarning, match=rf"{count} of 'efw' outside 22\+0") as caught:
         out = model.fit_transform(X)
     assert len(caught) == 1
