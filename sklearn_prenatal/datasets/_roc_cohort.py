@@ -1,13 +1,14 @@
 """The two simulations of Ghosal and Chen 2022, whose true AUCs are known."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 from numpy.random import RandomState
 from scipy.special import expit, ndtr
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
+
+from .._validation import integer, number
 
 _PROBIT_PER_WEEK = 0.02122  # reproduces the true AUCs of the paper's Table 2
 _TIMING_SD = 1.25  # the paper's SD of the real age at the 17-week visit
@@ -58,6 +59,10 @@ def make_roc_cohort(
         same ROC curves. ``marker`` is linear in age with normal errors, as in the paper, and is
         negative early on. ``efw_g`` is log-normal around the weights of Hadlock et al. (1991).
 
+    See Also
+    --------
+    make_placement_values : The cases' placement values alone.
+
     Notes
     -----
     The paper gives the true AUCs but not its coefficients, and the spread of the ages at one
@@ -70,11 +75,11 @@ def make_roc_cohort(
     >>> make_roc_cohort(90, 10, random_state=0).shape
     (400, 6)
     """
-    check_scalar(n_controls, "n_controls", Integral, min_val=0)
-    check_scalar(n_cases, "n_cases", Integral, min_val=0)
-    check_scalar(variability, "variability", Real, min_val=0)
-    check_scalar(correlation, "correlation", Real, min_val=0, max_val=1)
-    check_scalar(missed_visit_rate, "missed_visit_rate", Real, min_val=0, max_val=1)
+    integer(0).check("n_controls", n_controls)
+    integer(0).check("n_cases", n_cases)
+    number(0).check("variability", variability)
+    number(0, 1).check("correlation", correlation)
+    number(0, 1).check("missed_visit_rate", missed_visit_rate)
     planned = np.sort(np.asarray(visits, dtype=float).ravel())
     if not planned.size or not np.all((planned >= 11) & (planned <= 41)):
         raise ValueError(f"visits must list weeks from 11 to 41, got {visits!r}.")
@@ -124,13 +129,17 @@ def make_placement_values(
     DataFrame
         The columns ``time`` and ``placement_value``.
 
+    See Also
+    --------
+    make_roc_cohort : Markers of cases and controls.
+
     Examples
     --------
     >>> from sklearn_prenatal.datasets import make_placement_values
     >>> make_placement_values(random_state=0).shape
     (150, 2)
     """
-    check_scalar(n_cases, "n_cases", Integral, min_val=1)
+    integer(1).check("n_cases", n_cases)
     rng = check_random_state(random_state)
     time = rng.normal(27.64, 8, n_cases)
     return pd.DataFrame({"time": time, "placement_value": expit(rng.normal(-0.5 - 0.01 * time))})

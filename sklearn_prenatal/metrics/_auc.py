@@ -1,6 +1,5 @@
 """The area under the ROC curve, with DeLong's variance."""
 
-import warnings
 from collections.abc import Hashable
 
 import numpy as np
@@ -8,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
-from .._validation import check_share
+from .._validation import SHARE
+from .._warnings import warn
 from ..exceptions import RobustnessWarning
 from ._inputs import read_binary
 from ._intervals import Row, as_report, normal_row, variance_of_mean
@@ -26,6 +26,7 @@ def _placements(is_case: NDArray, score: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def _delong(of_cases: NDArray, of_controls: NDArray) -> tuple[float, float]:
+    """Return the AUC and its variance, var(cases' placements) / m + var(controls') / n."""
     return of_cases.mean(), variance_of_mean(of_cases) + variance_of_mean(of_controls)
 
 
@@ -37,11 +38,10 @@ def _clipped_row(auc: float, variance: float, level: float) -> Row:
 def auc_row(is_case: NDArray, score: NDArray, level: float) -> Row:
     auc, variance = _delong(*_placements(is_case, score))
     if auc in (0, 1) and variance == 0:
-        warnings.warn(
+        warn(
             f"The score separates all {len(score)} cases and controls, so DeLong's interval has "
             "no width and understates the uncertainty.",
             RobustnessWarning,
-            stacklevel=3,
         )
     return _clipped_row(auc, variance, level)
 
@@ -71,6 +71,11 @@ def auc_interval(
         The row ``auc``, with columns ``estimate``, ``lower`` and ``upper``. The limits are cut at 0
         and 1, as in R's pROC, and are NaN where a class has one member.
 
+    See Also
+    --------
+    delong_test : Compare two AUCs on the same subjects.
+    sklearn_prenatal.PlacementValueROC : The AUC at any time, from repeated samples.
+
     References
     ----------
     .. [1] DeLong, DeLong and Clarke-Pearson (1988). Biometrics 44:837.
@@ -82,7 +87,7 @@ def auc_interval(
          estimate  lower  upper
     auc     0.844  0.548    1.0
     """
-    check_share(level, "level")
+    SHARE.check("level", level)
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
     return as_report({"auc": auc_row(is_case, score, level)})
 
@@ -118,6 +123,10 @@ def delong_test(
         ``lower``, ``upper`` and ``p_value``. Only the difference has a p-value, which is
         two-sided, and is 1 for scores that rank the subjects alike.
 
+    See Also
+    --------
+    auc_interval : One score's AUC.
+
     Examples
     --------
     >>> from sklearn_prenatal.metrics import delong_test
@@ -126,7 +135,7 @@ def delong_test(
     >>> report["estimate"].round(3).to_dict()
     {'auc_a': 0.844, 'auc_b': 0.688, 'difference': 0.156}
     """
-    check_share(level, "level")
+    SHARE.check("level", level)
     is_case, *scores = read_binary(
         pos_label, y_true=y_true, y_score_a=y_score_a, y_score_b=y_score_b
     )

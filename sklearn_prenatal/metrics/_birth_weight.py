@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._validation import check_share
+from .._validation import SHARE
 from ..exceptions import UnitError
 from ..tables import Table
 from ._inputs import as_column, as_numbers, check_same_rows, complete_rows
@@ -38,6 +38,10 @@ def birth_weight_report(
         `mean_absolute_error_g` and `within_10_percent` (a share), and with `interval` also
         `coverage` (a share) and `mean_width_g`.
 
+    See Also
+    --------
+    diagnostic_report : The accuracy of calling a baby small or large.
+
     Examples
     --------
     >>> from sklearn_prenatal.metrics import birth_weight_report
@@ -45,7 +49,7 @@ def birth_weight_report(
     >>> report.loc[["mean_absolute_percent_error", "bias_g"], "estimate"].tolist()
     [10.0, -225.0]
     """
-    check_share(level, "level")
+    SHARE.check("level", level)
     given = {"y_true": y_true, "y_pred": y_pred}
     births = Table(pd.DataFrame({"birth_weight": as_column(y_true, "y_true")}))
     columns = {"y_true": births.numbers("birth_weight"), "y_pred": as_numbers(y_pred, "y_pred")}
@@ -56,7 +60,7 @@ def birth_weight_report(
         for name, ends in zip(("lower end", "upper end"), np.asarray(interval).T, strict=True):
             columns[name] = as_numbers(ends, "interval")
     check_same_rows(given)
-    real, predicted, *ends = complete_rows(columns, stacklevel=2)
+    real, predicted, *ends = complete_rows(columns)
     if not np.isfinite(predicted).all():
         raise ValueError("y_pred holds infinite values.")
     for name, grams in zip(("y_pred", "interval"), (predicted, *ends[1:]), strict=False):

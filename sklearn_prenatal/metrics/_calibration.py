@@ -1,38 +1,33 @@
-"""How far predicted risks can be taken at face value."""
+"""How far predicted risks can be taken at face value.
+
+Cox (1958), Biometrika 45:562, regresses the outcome on the predicted log odds l:
+logit P(case) = intercept + slope l.
+"""
 
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+lazy from statsmodels.discrete.discrete_model import Logit
 
-from .._validation import check_share
+from .._validation import SHARE
 from ._inputs import read_binary
 from ._intervals import UNDEFINED, Row, as_report, mean_row, normal_row, share_row
 
 
-def _last_coefficient(
-    is_case: NDArray, design: NDArray, offset: NDArray | float
-) -> tuple[float, float]:
-    """A logistic regression's last coefficient and its variance.
+def _intercept_row(is_case: NDArray, log_odds: NDArray, level: float) -> Row:
+    """Solve mean(expit(intercept + l)) = the share of cases, the score equation at slope 1.
 
-    A trust region, because plain Newton steps diverge on badly calibrated risks.
+    The root is bracketed, since a regression's Newton steps diverge on badly calibrated risks.
     """
-    sign = np.where(is_case, 1.0, -1.0)
-
-    def loss(coefficients: NDArray) -> tuple[float, NDArray]:
-        margin = sign * (design @ coefficients + offset)
-        return -log_expit(margin).sum(), -(sign * expit(-margin)) @ design
-
-    def information(coefficients: NDArray) -> NDArray:
-        log_odds = design @ coefficients + offset
-        return (design.T * expit(log_odds) * expit(-log_odds)) @ design
-
-    start = np.zeros(design.shape[1])
-    fit = minimize(loss, start, jac=True, hess=information, method="trust-exact", tol=1e-8)
-    return fit.x[-1], np.linalg.inv(information(fit.x))[-1, -1]
+    share = is_case.mean()
+    bracket = logit(share) - log_odds.max() - 1, logit(share) - log_odds.min() + 1
+    intercept = brentq(lambda shift: expit(shift + log_odds).mean() - share, *bracket)
+    information = expit(intercept + log_odds) @ expit(-intercept - log_odds)
+    return normal_row(intercept, 1 / information, level)
 
 
 def _slope_row(is_case: NDArray, log_odds: NDArray, level: float) -> Row:
@@ -43,8 +38,9 @@ def _slope_row(is_case: NDArray, log_odds: NDArray, level: float) -> Row:
         return np.copysign(np.inf, cases.mean() - controls.mean()), np.nan, np.nan
     spread = log_odds.std()
     design = np.column_stack([np.ones(len(log_odds)), (log_odds - log_odds.mean()) / spread])
-    slope, variance = _last_coefficient(is_case, design, 0.0)
-    return normal_row(slope / spread, variance / spread**2, level)
+    with np.errstate(over="ignore"):  # in exp, where a fitted risk is all but 0
+        fit = Logit(is_case.astype(float), design, check_rank=False).fit(maxiter=100, disp=False)
+    return normal_row(fit.params[1] / spread, (fit.bse[1] / spread) ** 2, level)
 
 
 def calibration_report(
@@ -78,6 +74,10 @@ def calibration_report(
         - ``observed_expected_ratio``: the number of cases over the sum of the risks.
         - ``brier_score``: the mean squared error of the risks.
 
+    See Also
+    --------
+    auc_interval : How well the risks rank the subjects.
+
     Examples
     --------
     Risks of 10% and 90% for groups in which 25% and 75% are cases have twice the true log odds.
@@ -87,7 +87,7 @@ def calibration_report(
     >>> float(report.loc["slope", "estimate"].round(3))
     0.5
     """
-    check_share(level, "level")
+    SHARE.check("level", level)
     is_case, risk = read_binary(pos_label, y_true=y_true, y_prob=y_prob)
     if risk.min() < 0 or risk.max() > 1:
         raise ValueError(
@@ -98,10 +98,9 @@ def calibration_report(
         raise ValueError("y_prob holds only 0 and 1. Pass probabilities, not predicted classes.")
     eps = np.finfo(float).eps
     log_odds = logit(np.clip(risk, eps, 1 - eps))
-    intercept = _last_coefficient(is_case, np.ones((len(risk), 1)), log_odds)
     return as_report(
         {
-            "intercept": normal_row(*intercept, level),
+            "intercept": _intercept_row(is_case, log_odds, level),
             "slope": _slope_row(is_case, log_odds, level),
             "observed_expected_ratio": tuple(np.divide(share_row(is_case, level), risk.mean())),
             "brier_score": mean_row((risk - is_case) ** 2, level, least=0),

@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import binom
 
-from .._validation import check_share
+from .._validation import SHARE, one_of
 from ._auc import auc_row
 from ._inputs import read_binary
 from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_row
+
+RATE = SHARE | one_of(0)
 
 
 def _upper_limit_of_zero_ratio(none: NDArray, some: NDArray, level: float) -> float:
@@ -20,7 +22,11 @@ def _upper_limit_of_zero_ratio(none: NDArray, some: NDArray, level: float) -> fl
 
 
 def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float) -> Row:
-    """How many times likelier a result is in cases than in controls."""
+    """How many times likelier a result is in cases than in controls.
+
+    With a of m cases and b of n controls, its logarithm has the variance 1/a - 1/m + 1/b - 1/n
+    (Simel et al. 1991, J Clin Epidemiol 44:763).
+    """
     cases, controls = np.count_nonzero(in_cases), np.count_nonzero(in_controls)
     if cases == controls == 0:
         return UNDEFINED
@@ -67,6 +73,11 @@ def diagnostic_report(
     report : DataFrame
         Columns ``estimate``, ``lower`` and ``upper`` for the rows shown below, after ``auc``.
 
+    See Also
+    --------
+    detection_rate : Choose the cut-off by its false-positive rate.
+    diagnostic_scorer : These statistics as scorers.
+
     Notes
     -----
     Shares have exact limits, likelihood ratios those of the log method, and the AUC DeLong's.
@@ -94,7 +105,7 @@ def diagnostic_report(
     negative_predictive_value     0.949  0.915  0.973
     youden                        0.642  0.465  0.781
     """
-    check_share(level, "level")
+    SHARE.check("level", level)
     is_case, flagged, *score = read_binary(pos_label, y_true=y_true, y_pred=y_pred, y_score=y_score)
     in_cases, in_controls = flagged[is_case], flagged[~is_case]
     rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
@@ -108,13 +119,6 @@ def diagnostic_report(
     }
     rows["youden"] = tuple(np.add(rows["sensitivity"], rows["specificity"]) - 1)
     return as_report(rows)
-
-
-def check_false_positive_rate(rate: float) -> None:
-    if not 0 <= rate < 1:
-        raise ValueError(
-            f"false_positive_rate must be a fraction below 1, such as 0.05; got {rate!r}."
-        )
 
 
 def _threshold_row(controls: NDArray, rate: float, level: float) -> Row:
@@ -160,6 +164,10 @@ def detection_rate(
         Rows ``detection_rate``, ``false_positive_rate`` (as reached) and ``threshold``, with
         columns ``estimate``, ``lower`` and ``upper``.
 
+    See Also
+    --------
+    diagnostic_report : The accuracy of a given cut-off.
+
     Notes
     -----
     The threshold is itself an estimate, with distribution-free limits, which are infinite where the
@@ -174,8 +182,8 @@ def detection_rate(
     >>> detection_rate(np.repeat([0, 1], [100, 20]), score)["estimate"].to_dict()
     {'detection_rate': 0.75, 'false_positive_rate': 0.05, 'threshold': 94.0}
     """
-    check_share(level, "level")
-    check_false_positive_rate(false_positive_rate)
+    SHARE.check("level", level)
+    RATE.check("false_positive_rate", false_positive_rate)
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
     cases, controls = score[is_case], score[~is_case]
     threshold, lax, strict = _threshold_row(controls, false_positive_rate, level)

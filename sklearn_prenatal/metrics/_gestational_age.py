@@ -1,13 +1,11 @@
 """The accuracy of estimated gestational ages (Hawken et al. 2021, Table 4)."""
 
-from numbers import Integral
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
-from .._validation import check_share
+from .._validation import FLAG, SHARE, integer, one_of
 from ..standards import GrowthChart
 from ..tables import Table
 from ._inputs import as_column, check_same_rows, complete_rows
@@ -26,14 +24,13 @@ def read_ages(
     y_true: ArrayLike, y_pred: ArrayLike, completed_weeks: bool | str, ga_format: str
 ) -> list[NDArray]:
     """Return the complete pairs of ages as they are to be compared, and their row numbers."""
-    if completed_weeks not in ("auto", True, False):
-        raise ValueError(f"completed_weeks must be 'auto', True or False, not {completed_weeks!r}.")
+    (one_of("auto") | FLAG).check("completed_weeks", completed_weeks)
     ages = {
         "y_true": _weeks(y_true, "y_true", ga_format),
         "y_pred": _weeks(y_pred, "y_pred", "decimal"),
     }
     check_same_rows({"y_true": y_true, "y_pred": y_pred})
-    truth, estimate, rows = complete_rows(ages | {"": np.arange(len(ages["y_true"]))}, stacklevel=3)
+    truth, estimate, rows = complete_rows(ages | {"": np.arange(len(ages["y_true"]))})
     if completed_weeks == "auto":
         completed_weeks = bool((truth == truth.round()).all())
     if completed_weeks:
@@ -111,6 +108,10 @@ def gestational_age_report(
         ``bias`` (estimate minus reference) in weeks, and the fractions ``within_1_week`` and
         ``within_2_weeks``. An empty group gives NaN.
 
+    See Also
+    --------
+    sklearn_prenatal.plots : Displays of the same errors.
+
     Examples
     --------
     >>> from sklearn_prenatal.metrics import gestational_age_report
@@ -118,8 +119,8 @@ def gestational_age_report(
     >>> report.loc["overall", "estimate"].round(2).to_dict()
     {'mae': 0.82, 'rmse': 0.95, 'within_1_week': 0.75, 'within_2_weeks': 1.0, 'bias': 0.18}
     """
-    check_share(level, "level")
-    check_scalar(n_bootstrap, "n_bootstrap", Integral, min_val=1)
+    SHARE.check("level", level)
+    integer(1).check("n_bootstrap", n_bootstrap)
     truth, estimate, rows = read_ages(y_true, y_pred, completed_weeks, ga_format)
     groups = {"overall": np.ones(len(truth), dtype=bool), "preterm": truth < 37 - _ROUNDING}
     if birth_weight is not None:

@@ -1,6 +1,5 @@
 """Reading the columns that a report compares."""
 
-import warnings
 from collections.abc import Hashable
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import infer_dtype
 
+from .._warnings import warn
 from ..exceptions import MissingDataWarning
 
 
@@ -53,7 +53,7 @@ def as_numbers(values: ArrayLike, name: str) -> NDArray:
         raise ValueError(f"{name} must hold numbers: {error}.") from None
 
 
-def complete_rows(columns: dict[str, NDArray], stacklevel: int) -> list[NDArray]:
+def complete_rows(columns: dict[str, NDArray]) -> list[NDArray]:
     """The columns without the rows that any of them lacks, with a warning that counts those."""
     lacking = {name: pd.isna(values) for name, values in columns.items()}
     dropped = np.logical_or.reduce(list(lacking.values()))
@@ -64,10 +64,9 @@ def complete_rows(columns: dict[str, NDArray], stacklevel: int) -> list[NDArray]
         )
     if not counts:
         return list(columns.values())
-    warnings.warn(
+    warn(
         f"{dropped.sum()} of {len(dropped)} rows were left out for missing values ({counts}).",
         MissingDataWarning,
-        stacklevel=stacklevel + 1,
     )
     return [values[~dropped] for values in columns.values()]
 
@@ -107,7 +106,7 @@ def read_binary(pos_label: Hashable, **columns: ArrayLike | None) -> list[NDArra
         for name, values in given.items()
     }
     check_same_rows(given)
-    arrays = dict(zip(arrays, complete_rows(arrays, stacklevel=3), strict=True))
+    arrays = dict(zip(arrays, complete_rows(arrays), strict=True))
     classes = pd.unique(arrays["y_true"]).tolist()
     positive = positive_class(classes, pos_label)
     arrays["y_true"] = arrays["y_true"] == positive

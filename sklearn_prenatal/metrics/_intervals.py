@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
+lazy from statsmodels.stats.proportion import proportion_confint
 
-Row = tuple[float, float, float]
+type Row = tuple[float, float, float]
 UNDEFINED: Row = (np.nan, np.nan, np.nan)
 
 
@@ -15,8 +16,8 @@ def as_report(rows: dict[str, Row]) -> pd.DataFrame:
 
 
 def normal_row(estimate: float, variance: float, level: float) -> Row:
-    reach = ndtri((1 + level) / 2) * np.sqrt(variance)
-    return estimate, estimate - reach, estimate + reach
+    margin = ndtri((1 + level) / 2) * np.sqrt(variance)
+    return estimate, estimate - margin, estimate + margin
 
 
 def log_normal_row(estimate: float, log_variance: float, level: float) -> Row:
@@ -31,15 +32,13 @@ def variance_of_mean(values: NDArray) -> float:
 def mean_row(values: NDArray, level: float, least: float = -np.inf) -> Row:
     """A mean with Student's limits, the lower one no less than `least`."""
     mean = values.mean()
-    reach = stdtrit(len(values) - 1, (1 + level) / 2) * np.sqrt(variance_of_mean(values))
-    return mean, np.maximum(mean - reach, least), mean + reach
+    margin = stdtrit(len(values) - 1, (1 + level) / 2) * np.sqrt(variance_of_mean(values))
+    return mean, np.maximum(mean - margin, least), mean + margin
 
 
 def share_row(hits: NDArray, level: float) -> Row:
     """The share of true values, with exact (Clopper-Pearson) limits."""
-    count, n, tail = np.count_nonzero(hits), len(hits), (1 - level) / 2
+    count, n = np.count_nonzero(hits), len(hits)
     if n == 0:
         return UNDEFINED
-    lower = betaincinv(count, n - count + 1, tail) if count > 0 else 0.0
-    upper = betaincinv(count + 1, n - count, 1 - tail) if count < n else 1.0
-    return count / n, lower, upper
+    return count / n, *proportion_confint(count, n, alpha=1 - level, method="beta")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import make_scorer, roc_auc_score, roc_curve
 
-from ._diagnostic import check_false_positive_rate
+from .._validation import one_of
+from ._diagnostic import RATE
 from ._inputs import read_binary
 
 _OF_CLASSES = (
@@ -83,6 +84,10 @@ def diagnostic_scorer(
         Higher is better. It accepts ``sample_weight``. A predictive value that is undefined, since
         nobody has that result, scores 0. Every fold needs both classes.
 
+    See Also
+    --------
+    diagnostic_report : The same statistics, with their intervals.
+
     Notes
     -----
     Likelihood ratios are not offered: one fold without a false positive makes the mean infinite.
@@ -95,11 +100,10 @@ def diagnostic_scorer(
     >>> diagnostic_scorer("youden")(LogisticRegression().fit(X, y), X, y)
     0.5
     """
-    check_false_positive_rate(false_positive_rate)
+    one_of(*_OF_CLASSES, *_OF_SCORES).check("metric", metric)
+    RATE.check("false_positive_rate", false_positive_rate)
     if metric in _OF_CLASSES:
         return make_scorer(_score_classes, metric=metric, pos_label=pos_label)
-    if metric not in _OF_SCORES:
-        raise ValueError(f"metric must be one of {_OF_CLASSES + _OF_SCORES}, got {metric!r}.")
     return make_scorer(
         _score_ranking,
         response_method=("decision_function", "predict_proba"),

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from .._validation import one_of
 from ..metrics import auc_interval, diagnostic_report
 from ..metrics._inputs import positive_class
 from ..pipeline import final_step
@@ -162,8 +163,7 @@ class ForestDisplay:
         ForestDisplay
             The display, with the plotted numbers in ``table``.
         """
-        if metric not in _METRICS:
-            raise ValueError(f"metric must be one of {list(_METRICS)}, got {metric!r}.")
+        one_of(*_METRICS).check("metric", metric)
         if not hasattr(predictions, "items"):
             raise TypeError("predictions must be a dict or a pandas DataFrame, with models' names.")
         names = list(predictions.keys())

@@ -90,7 +90,7 @@ def test_incomplete_rows_are_left_out_and_counted():
         (lambda: auc_interval(Y, np.nan * SCORE), "No row is complete"),
         (lambda: auc_interval(pd.Series(Y), pd.Series(SCORE)[::-1]), "different orders"),
         (lambda: delong_test(Y, SCORE, SCORE[1:]), "same length"),
-        (lambda: detection_rate(Y, SCORE, 5), "fraction"),
+        (lambda: detection_rate(Y, SCORE, 5), "false_positive_rate must be between"),
         (lambda: calibration_report(Y, 100 * CALL), "percentages"),
         (lambda: calibration_report(Y, CALL), "not predicted classes"),
         (lambda: diagnostic_scorer("accuracy"), "metric must be"),

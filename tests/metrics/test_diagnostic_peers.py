@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 
 from sklearn_prenatal.exceptions import RobustnessWarning
@@ -116,6 +117,17 @@ def test_a_constant_risk_has_an_intercept_and_no_slope(risk):
     report = calibration_report(Y, np.full(len(Y), risk))["estimate"]
     assert report["intercept"] == pytest.approx(logit(Y.mean()) - logit(risk))
     assert np.isnan(report["slope"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wildly_miscalibrated_risks_solve_the_score_equations(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(-2, 2, 300)
+    y, log_odds = rng.binomial(1, expit(truth)), np.clip(8 * truth + rng.uniform(-15, 15), -30, 15)
+    report = calibration_report(y, expit(log_odds))["estimate"]
+    assert expit(report["intercept"] + log_odds).sum() == pytest.approx(y.sum())
+    peer = LogisticRegression(alpha=0, tol=1e-10).fit(log_odds[:, None], y)
+    assert report["slope"] == pytest.approx(peer.coef_.item(), rel=1e-5)
 
 
 def test_separating_risks_have_an_infinite_slope():
