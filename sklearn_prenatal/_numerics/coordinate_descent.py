@@ -1,10 +1,12 @@
 """Penalised least squares on a Gram matrix, at one level of the penalty.
 
-Coordinate descent finds which coefficients are non-zero, but crawls when columns are
-strongly correlated. The objective is piecewise quadratic, so every few sweeps we jump to
-the minimum of the current piece instead (`piecewise.jump`).
+For ``b'Gb / 2 - c'b + sum(P(b))``, with ``grad = Gb - c``, each coordinate in turn takes the step::
 
-Importing this module loads numba and skglm: import it inside the function that needs it.
+    b[j] = prox(G[j, j] * b[j] - grad[j]) / G[j, j]
+
+(Friedman, Hastie and Tibshirani 2010, J Stat Softw 33:1, "covariance updates"). That finds which
+coefficients are non-zero, but crawls when columns are strongly correlated, so every few sweeps
+`piecewise.active_set_step` solves for them exactly. Importing this module loads numba and skglm.
 """
 
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from skglm.utils.prox_funcs import ST, prox_MCP
 
 from .jit import compiled
-from .piecewise import LASSO, MCP, SCAD, Shape, add_multiple, jump, submatrix
+from .piecewise import LASSO, MCP, SCAD, Shape, active_set_step, add_multiple, submatrix
 
 _KINDS = {"lasso": (LASSO, np.inf, 0), "mcp": (MCP, 3.0, 1), "scad": (SCAD, 3.7, 2)}
 
@@ -51,52 +53,19 @@ def solve_gram(
     tol: float = 1e-7,
     max_iter: int = 10_000,
 ) -> Solution:
-    """Minimise a penalised quadratic from a warm start.
-
-    With ``f = penalty_factor``, the objective is::
+    """Minimise a penalised quadratic from the warm `start`, with ``f = penalty_factor``::
 
         b @ gram @ b / 2 - xy @ b
         + sum(P(|b|; alpha * l1_ratio * f) + alpha * (1 - l1_ratio) * f * b**2 / 2)
 
-    where ``P(t; a) = a * t`` for the lasso. For centred data, ``gram = X.T @ X / n`` and
-    ``xy = X.T @ y / n`` make this scikit-learn's ``ElasticNet(alpha, l1_ratio)``.
+    For the lasso ``P(t; a) = a * t``, and with ``gram = X.T @ X / n`` and ``xy = X.T @ y / n`` of
+    centred data this is scikit-learn's ``ElasticNet(alpha, l1_ratio)``. MCP (Zhang 2010) and SCAD
+    (Fan and Li 2001) are ``P(d * |b|) / d`` for a diagonal entry ``d``, ridge term included: the
+    rescaling of Breheny and Huang (2011), which keeps each coordinate's problem convex.
 
-    MCP and SCAD are the textbook penalties when the diagonal (ridge term included) is 1.
-    Otherwise they are ``P(d * |b|) / d`` for a diagonal entry ``d``, the adaptive rescaling
-    of Breheny and Huang (2011), which keeps each coordinate's problem convex.
-
-    Parameters
-    ----------
-    gram : ndarray of shape (p, p)
-        Symmetric, positive semi-definite, and possibly singular. A contiguous float64 array
-        is not copied, and only its diagonal and the rows of candidate columns are read.
-        A column with a zero diagonal gets a zero coefficient.
-    xy : array-like of shape (p,)
-        The linear term.
-    alpha : float
-        Level of the penalty; 0 is none.
-    start : array-like of shape (p,), optional
-        Warm start, usually the solution at the previous level. It is not changed.
-    penalty : {"lasso", "mcp", "scad"}, default="lasso"
-        The sparse part of the penalty.
-    l1_ratio : float, default=1.0
-        Share of the sparse part; the lasso with ``l1_ratio < 1`` is the elastic net.
-    gamma : float, optional
-        Concavity: 3 for MCP and 3.7 for SCAD unless given.
-    penalty_factor : float or array-like of shape (p,), default=1.0
-        Finite multiplier of each column's penalty, used as given; 0 leaves it unpenalised.
-    positive : bool or array-like of shape (p,), default=False
-        Which coefficients may not be negative.
-    tol : float, default=1e-7
-        Stop when no coordinate misses its optimality condition by more than this. It is
-        absolute, in the units of `xy` and `alpha`, so scale it with them.
-    max_iter : int, default=10_000
-        Budget of sweeps over the candidate columns.
-
-    Returns
-    -------
-    Solution
-        ``(coef, n_iter, converged)``. Warning about non-convergence is left to the caller.
+    `gram` may be singular, and is not copied if it is contiguous. A zero on its diagonal gives a
+    zero coefficient. `tol` bounds the violation of each optimality condition, in the units of
+    `xy`, and `max_iter` the sweeps. Warning about non-convergence is left to the caller.
 
     Examples
     --------
@@ -111,17 +80,9 @@ def solve_gram(
     coef = np.full(xy.size, 0.0 if start is None else start, dtype=float)
     if not np.isfinite(xy + level + coef + gram.diagonal()).all():
         raise ValueError("The penalised problem holds NaN or infinity.")
-    n_iter, converged = descend(
-        gram,
-        xy,
-        coef,
-        level * l1_ratio,
-        level * (1 - l1_ratio),
-        np.full(xy.size, positive, dtype=bool),
-        penalty_shape(penalty, gamma),
-        float(tol),
-        int(max_iter),
-    )
+    l1, l2, bounded = level * l1_ratio, level * (1 - l1_ratio), np.full(xy.size, positive, bool)
+    shape = penalty_shape(penalty, gamma)
+    n_iter, converged = descend(gram, xy, coef, l1, l2, bounded, shape, float(tol), int(max_iter))
     return Solution(coef, n_iter, converged)
 
 
@@ -141,16 +102,9 @@ def gram_levels(
     n_iter, converged = np.zeros(len(l1), np.int64), np.zeros(len(l1), np.bool_)
     coef, bounded = np.zeros(p), np.full(p, positive)
     for level in range(len(l1)):
+        sparse, ridge = np.full(p, l1[level]), np.full(p, l2[level])
         n_iter[level], converged[level] = descend(
-            gram,
-            xy,
-            coef,
-            np.full(p, l1[level]),
-            np.full(p, l2[level]),
-            bounded,
-            shape,
-            tol,
-            max_iter,
+            gram, xy, coef, sparse, ridge, bounded, shape, tol, max_iter
         )
         add_multiple(path[level], 1.0, coef)
     return path, n_iter, converged
@@ -170,7 +124,7 @@ def descend(
 ) -> tuple[int, bool]:
     """`solve_gram` for compiled callers: update `coef` in place, return sweeps and success."""
     p = len(xy)
-    diagonal, pull, miss = np.empty(p), np.empty(p), np.empty(p)
+    diagonal, grad, violations = np.empty(p), np.empty(p), np.empty(p)
     for j in range(p):
         diagonal[j] = gram[j, j] + l2[j]
         if gram[j, j] <= 0 or (positive[j] and coef[j] < 0):
@@ -178,34 +132,34 @@ def descend(
     n_iter = 0
     while True:
         for j in range(p):
-            pull[j] = xy[j] - l2[j] * coef[j]  # the negative gradient of the smooth part
+            grad[j] = l2[j] * coef[j] - xy[j]
         for j in range(p):
             if coef[j] != 0:
-                add_multiple(pull, -coef[j], gram[j])
+                add_multiple(grad, coef[j], gram[j])
         worst = 0.0
         for j in range(p):
-            miss[j] = violation(pull[j], diagonal[j] * coef[j], l1[j], positive[j], shape)
+            violations[j] = violation(grad[j], diagonal[j] * coef[j], l1[j], positive[j], shape)
             if gram[j, j] <= 0:
-                miss[j] = 0.0
-            worst = max(worst, miss[j])
+                violations[j] = 0.0
+            worst = max(worst, violations[j])
         if worst <= tol or n_iter >= max_iter:
             return max(n_iter, 1), worst <= tol
 
-        chosen = candidates(coef, miss, tol)
+        chosen = working_set(coef, violations, tol)
         k, block = len(chosen), submatrix(gram, chosen)
         for a in range(k):
             block[a, a] = diagonal[chosen[a]]
         part = coef[chosen]
         n_iter += _solve_block(
-            block, pull[chosen], part, l1[chosen], positive[chosen], shape, tol, max_iter - n_iter
+            block, grad[chosen], part, l1[chosen], positive[chosen], shape, tol, max_iter - n_iter
         )
         for a in range(k):
             coef[chosen[a]] = part[a]
 
 
 @compiled
-def candidates(coef: NDArray, miss: NDArray, tol: float) -> NDArray:
-    """The non-zero columns, and a bounded number of those that most want to join them."""
+def working_set(coef: NDArray, violations: NDArray, tol: float) -> NDArray:
+    """The working set: the non-zero columns, and a bounded number of the worst violators."""
     room, bar = 32, tol
     for j in range(len(coef)):
         room += coef[j] != 0
@@ -213,24 +167,24 @@ def candidates(coef: NDArray, miss: NDArray, tol: float) -> NDArray:
     while True:
         k, worst = 0, 0.0
         for j in range(len(coef)):
-            if coef[j] != 0 or miss[j] > bar:
+            if coef[j] != 0 or violations[j] > bar:
                 chosen[k] = j
                 k += 1
             if coef[j] == 0:
-                worst = max(worst, miss[j])
+                worst = max(worst, violations[j])
         if k <= 2 * room or bar > 0.8 * worst:
             return chosen[:k]
         bar += 0.2 * (worst - bar)
 
 
 @compiled
-def violation(pull: float, scaled: float, l1: float, positive: bool, shape: Shape) -> float:
-    """How far a coordinate is from optimal; `scaled` is its coefficient times its diagonal."""
-    return abs(_threshold(pull + scaled, l1, positive, shape) - scaled)
+def violation(grad: float, scaled: float, l1: float, positive: bool, shape: Shape) -> float:
+    """A coordinate's distance from its update; `scaled` is its coefficient times its diagonal."""
+    return abs(_prox(scaled - grad, l1, positive, shape) - scaled)
 
 
 @compiled
-def _threshold(z: float, l1: float, positive: bool, shape: Shape) -> float:
+def _prox(z: float, l1: float, positive: bool, shape: Shape) -> float:
     """The penalty's proximal operator with a unit step."""
     kind, gamma = shape
     if kind == MCP:
@@ -246,7 +200,7 @@ def _threshold(z: float, l1: float, positive: bool, shape: Shape) -> float:
 @compiled
 def _solve_block(
     gram: NDArray,
-    pull: NDArray,
+    grad: NDArray,
     coef: NDArray,
     l1: NDArray,
     positive: NDArray,
@@ -255,18 +209,18 @@ def _solve_block(
     max_iter: int,
 ) -> int:
     """Sweep over all of a small problem until it settles, and return the number of sweeps."""
-    patience = 3 + len(coef) // 64  # a jump costs more sweeps as the problem grows
+    patience = 3 + len(coef) // 64  # an exact step costs more sweeps as the problem grows
     for sweep in range(1, max_iter + 1):
         largest = 0.0
         for j in range(len(coef)):
             scaled = gram[j, j] * coef[j]
-            target = _threshold(pull[j] + scaled, l1[j], positive[j], shape)
+            target = _prox(scaled - grad[j], l1[j], positive[j], shape)
             if target != scaled:
                 largest = max(largest, abs(target - scaled))
-                add_multiple(pull, coef[j] - target / gram[j, j], gram[j])
+                add_multiple(grad, target / gram[j, j] - coef[j], gram[j])
                 coef[j] = target / gram[j, j]
         if largest <= tol / 2:
             return sweep
         if sweep % patience == 0:
-            jump(gram, pull, coef, l1, positive, shape, tol)
+            active_set_step(gram, grad, coef, l1, positive, shape, tol)
     return max_iter

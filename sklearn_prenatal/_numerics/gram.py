@@ -12,8 +12,9 @@ Base columns are stored as the rows of an array of shape (n_columns, n_samples).
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import gen_batches
 
 BLOCK_ROWS = 512  # samples whose products are held at once
 TASK_ROWS = 8192  # fixed, so that sums are taken in one order for any number of workers
@@ -38,8 +39,8 @@ def moments(base: NDArray, products: bool) -> NDArray:
     bands = list(_bands(n_columns))
     sums = [np.zeros((high * (high - low), n_pairs)) for low, high, n_pairs in bands]
     pairs = np.empty((bands[0][2], min(BLOCK_ROWS, n_samples)))
-    for start in range(0, n_samples, BLOCK_ROWS):
-        block = np.ascontiguousarray(base[:, start : start + BLOCK_ROWS])
+    for rows in gen_batches(n_samples, BLOCK_ROWS):
+        block = np.ascontiguousarray(base[:, rows])
         right, filled = pairs[:, : block.shape[1]], 0
         for k in range(n_columns):
             np.multiply(block[k], block[k:], out=right[filled : filled + n_columns - k])
@@ -93,9 +94,9 @@ def accumulate(
     which are sent only the rows that they need.
     """
     tasks = [
-        (number, rows[start : start + TASK_ROWS])
+        (number, rows[batch])
         for number, rows in enumerate(row_sets)
-        for start in range(0, len(rows), TASK_ROWS)
+        for batch in gen_batches(len(rows), TASK_ROWS)
     ]
     results = Parallel(n_jobs, verbose=verbose, return_as="generator", batch_size=1)(
         delayed(_task)(expand, stack_rows(columns, rows), products) for _, rows in tasks

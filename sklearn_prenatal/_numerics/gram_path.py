@@ -1,5 +1,9 @@
 """The cross-validated elastic net, from the moments of `gram` alone.
 
+We minimise ``mean((y - X b)**2) / 2 + alpha * sum(l1_ratio * |b| + (1 - l1_ratio) * b**2 / 2)``
+over standardised terms (Zou and Hastie 2005, J R Stat Soc B 67:301), having partialled out those
+that are not penalised.
+
 Every `index` here orders its terms as: the intercept, the other unpenalised terms, the
 penalised terms, and last the outcome.
 """
@@ -9,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+lazy from .coordinate_descent import solve_gram
 
 PATIENCE = 5  # penalties to try beyond the best one
 RISE = 10  # and the error must have risen by as much as this many useless terms would add
@@ -101,8 +107,6 @@ def fit_elastic_net(
     def solve(problem: Problem, alpha: float, l1_ratio: float, start: NDArray) -> NDArray:
         if not start.size:
             return start
-        from .coordinate_descent import solve_gram
-
         coef, n_iter, converged = solve_gram(
             problem.gram,
             problem.xy,

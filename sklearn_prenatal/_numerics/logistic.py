@@ -1,5 +1,10 @@
 """A penalised logistic path by proximal Newton steps, each solved by the Gram kernel.
 
+Each step minimises the penalty plus the quadratic model of the weighted log loss (Friedman, Hastie
+and Tibshirani 2010, J Stat Softw 33:1, section 3). With ``p = expit(X b)``, that model has::
+
+    grad = X' (w (p - y)),    hessian = X' diag(w p (1 - p)) X
+
 MCP and SCAD are rescaled by each column's curvature (Breheny and Huang 2011), which moves with
 the coefficients. No fixed objective is left to search along, and plain Newton steps can cycle.
 So steps are relaxed by Aitken's rule, and a level that does not settle soon goes on with the
@@ -11,7 +16,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .coordinate_descent import candidates, descend, violation
+from .coordinate_descent import descend, violation, working_set
 from .jit import compiled
 from .piecewise import LASSO, Shape, add_multiple, inner, piece
 
@@ -76,31 +81,31 @@ def _newton(
 ) -> tuple[int, bool]:
     """Solve one level in place; return the number of steps and whether `tol` was met."""
     p, n = columns.shape
-    residual, variance, miss = np.empty(n), np.empty(n), np.empty(p)
+    residual, variance, violations = np.empty(n), np.empty(n), np.empty(p)
     n_iter, length, last_change = 0, 1.0, np.zeros(n)
     while True:
         eta = _combine(columns, coef)
         for i in range(n):
             mean = 1 / (1 + np.exp(-eta[i]))
-            residual[i] = weight[i] * (y[i] - mean)
+            residual[i] = weight[i] * (mean - y[i])
             variance[i] = weight[i] * max(mean * (1 - mean), _LEAST_VARIANCE)
-        pull, worst = np.dot(columns, residual), 0.0
+        grad, worst = np.dot(columns, residual), 0.0
         for j in range(p):
             curvature = _weighted(columns[j], columns[j], variance) + l2[j] if coef[j] else 0.0
-            scaled, force = curvature * coef[j], pull[j] - l2[j] * coef[j]
-            miss[j] = violation(force, scaled, l1[j], positive[j], shape)
-            if abs(scaled) <= tol and abs(force + scaled) < l1[j]:
+            scaled, smooth_grad = curvature * coef[j], grad[j] + l2[j] * coef[j]
+            violations[j] = violation(smooth_grad, scaled, l1[j], positive[j], shape)
+            if abs(scaled) <= tol and abs(scaled - smooth_grad) < l1[j]:
                 coef[j] = 0.0  # what a shortened step left of a coefficient on its way out
-            worst = max(worst, miss[j])
+            worst = max(worst, violations[j])
         if worst <= tol or n_iter >= max_iter:
             return max(n_iter, 1), worst <= tol
 
         tangent = n_iter >= _STEPS_BEFORE_TANGENT
         if n_iter == _STEPS_BEFORE_TANGENT:
             length, last_change = 1.0, np.zeros(n)
-        chosen, accuracy = candidates(coef, miss, tol), max(tol / 2, worst / 1000)
+        chosen, accuracy = working_set(coef, violations, tol), max(tol / 2, worst / 1000)
         step = _step(
-            columns, variance, chosen, coef, pull, l1, l2, positive, shape, tangent, accuracy
+            columns, variance, chosen, coef, grad, l1, l2, positive, shape, tangent, accuracy
         )
         change = _combine(columns, step)
         length = _relax(length, change, last_change, eta, variance)
@@ -116,7 +121,7 @@ def _step(
     variance: NDArray,
     chosen: NDArray,
     coef: NDArray,
-    pull: NDArray,
+    grad: NDArray,
     l1: NDArray,
     l2: NDArray,
     positive: NDArray,
@@ -132,7 +137,7 @@ def _step(
         for i in range(n):
             rooted[a, i] = root[i] * column[i]
     gram = np.dot(rooted, rooted.T)
-    target, xy, level, ridge = coef[chosen], pull[chosen], l1[chosen], l2[chosen]
+    target, xy, level, ridge = coef[chosen], -grad[chosen], l1[chosen], l2[chosen]
     for a in range(k):
         xy[a] += inner(gram[a], target, k)
         if tangent:

@@ -1,5 +1,9 @@
 """Paths of penalised linear and logistic regressions, and the level that cross-validates best.
 
+At each level alpha we minimise, with weights w that sum to 1 and a free intercept a::
+
+    sum(w * loss(y, a + X b)) + sum(P(|b|; alpha * l1_ratio) + alpha * (1 - l1_ratio) * b**2 / 2)
+
 Columns are standardised before they are penalised, as in glmnet and ncvreg; coefficients come
 back on the input's scale. Importing this module loads numba and skglm.
 """
@@ -18,8 +22,9 @@ _DUPLICATE = 1 - 1e-12  # a correlation
 _LEAST_L1_RATIO = 1e-3  # no ridge penalty keeps every column out, so start where this would
 _TIE = 1e-7  # risks this close differ by the solver's error, as on the flat parts of MCP's path
 _SWEEPS, _NEWTON_STEPS = 10_000, 250  # each level's budget, for the squared and the logistic loss
+_N_LEVELS, _LAST_LEVEL = 100, 1e-3  # the last as a share of the first
 
-Splits = Sequence[tuple[NDArray, NDArray]]
+type Splits = Sequence[tuple[NDArray, NDArray]]
 
 
 class Path(NamedTuple):
@@ -96,8 +101,8 @@ def _entry_level(X: NDArray, y: NDArray, weight: NDArray, positive: bool) -> flo
     if np.ptp(y[weight > 0]) == 0:
         return 0.0
     weight = weight / weight.sum()
-    pull = _standardize(X, weight).columns @ (weight * (y - weight @ y))
-    return np.max(pull if positive else np.abs(pull), initial=0.0)
+    grad = _standardize(X, weight).columns @ (weight * (weight @ y - y))
+    return np.max(-grad if positive else np.abs(grad), initial=0.0)
 
 
 def penalized_path(
@@ -125,10 +130,6 @@ def penalized_path(
     """
     X, y, weight = _checked(X, y, weight, loss)
     shape, alphas = penalty_shape(penalty, gamma), np.array(alphas, dtype=float)
-    if not 0 <= l1_ratio <= 1:
-        raise ValueError(f"l1_ratio must lie between 0 and 1, got {l1_ratio!r}.")
-    if alphas.ndim != 1 or not alphas.size or not (np.isfinite(alphas) & (alphas >= 0)).all():
-        raise ValueError("alphas must be a list of finite levels, none of them negative.")
     X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0] / weight.sum()
     design = _standardize(X, weight)
     centre = weight @ y if np.ptp(y) else y[0]
@@ -195,15 +196,12 @@ def fit_penalized(
     positive: bool = False,
     weight: ArrayLike | None = None,
     l1_ratio: float = 1.0,
-    gamma: float | None = None,
-    n_alphas: int = 100,
-    min_ratio: float = 1e-3,
 ) -> PenalizedFit:
     """Fit a linear or logistic regression at the level of penalty with the least held-out risk.
 
-    The levels run from the least that selects nothing down to `min_ratio` times it. A tie goes to
-    the larger, and a level that did not converge is passed over. `splits` holds (train, test)
-    indices; the rest is as in `penalized_path`.
+    The levels run from the least that selects nothing downwards. A tie goes to the larger, and a
+    level that did not converge is passed over. `splits` holds (train, test) indices; the rest
+    is as in `penalized_path`.
 
     ``penalty=None`` fits level 0 alone. Wholly or partly separable classes have no such fit, so
     they get a cross-validated ridge penalty instead, and `separated` says so. Warnings are left
@@ -218,17 +216,15 @@ def fit_penalized(
     (array([0., 2., 0.]), 1.0)
     """
     X, y, weight = _checked(X, y, weight, loss)
-    if not (n_alphas >= 1 and 0 < min_ratio <= 1):
-        raise ValueError(f"Need n_alphas >= 1 and 0 < min_ratio <= 1: got {n_alphas}, {min_ratio}.")
     options: dict[str, Any] = {"loss": loss, "positive": positive}
     separated = penalty is None and loss == "logistic" and _separable(X, y, weight, positive)
+    alphas, last = np.zeros(1), _LAST_LEVEL
     if separated:
-        penalty, l1_ratio, gamma, min_ratio = "lasso", 0.0, None, min_ratio * _LEAST_L1_RATIO
-    alphas = np.zeros(1)
+        penalty, l1_ratio, last = "lasso", 0.0, last * _LEAST_L1_RATIO
     if penalty is not None:
-        options |= {"penalty": penalty, "l1_ratio": l1_ratio, "gamma": gamma}
+        options |= {"penalty": penalty, "l1_ratio": l1_ratio}
         first = _entry_level(X, y, weight, positive) / max(l1_ratio, _LEAST_L1_RATIO)
-        alphas = first * np.geomspace(1, min_ratio, n_alphas if first else 1)
+        alphas = first * np.geomspace(1, last, _N_LEVELS if first else 1)
     path = penalized_path(X, y, alphas, weight=weight, **options)
     risks = _held_out_risks(X, y, weight, splits, path.alphas, options)
     eligible = np.where(path.converged, risks, np.inf)

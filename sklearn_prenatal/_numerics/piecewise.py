@@ -1,6 +1,12 @@
-"""Exact steps on a penalised quadratic, within the pieces where the penalty is smooth.
+"""Active-set Newton steps on a penalised quadratic.
 
-`pull` is the negative gradient of the quadratic throughout.
+The lasso, MCP and SCAD are piecewise quadratic. While each non-zero coefficient stays in its piece,
+the minimum of ``b'Gb / 2 - c'b + sum(P(b))`` lies one Newton step away::
+
+    (G + diag(P''(b))) step = -(grad + P'(b)),    grad = Gb - c
+
+We go as far as the first end of a piece, hold that coefficient there, take it out of the Cholesky
+factor and go on (Nocedal and Wright 2006, Numerical Optimization, section 16.5).
 """
 
 from typing import NamedTuple, cast
@@ -57,22 +63,22 @@ def piece(
     kind, gamma = shape
     size, knot = abs(coef), l1 / diagonal
     if kind == LASSO:
-        low, high, slope, bend = 0.0, np.inf, l1, 0.0
+        low, high, slope, curvature = 0.0, np.inf, l1, 0.0
     elif size >= gamma * knot:
-        low, high, slope, bend = gamma * knot, np.inf, 0.0, 0.0
+        low, high, slope, curvature = gamma * knot, np.inf, 0.0, 0.0
     elif kind == SCAD and size <= knot:
-        low, high, slope, bend = 0.0, knot, l1, 0.0
+        low, high, slope, curvature = 0.0, knot, l1, 0.0
     else:
         low, high = (knot if kind == SCAD else 0.0), gamma * knot
-        bend = -l1 / (high - low)
-        slope = bend * (size - high)
-    return (low, high, slope, bend) if coef > 0 else (-high, -low, -slope, bend)
+        curvature = -l1 / (high - low)
+        slope = curvature * (size - high)
+    return (low, high, slope, curvature) if coef > 0 else (-high, -low, -slope, curvature)
 
 
 @compiled
-def jump(
+def active_set_step(
     gram: NDArray,
-    pull: NDArray,
+    grad: NDArray,
     coef: NDArray,
     l1: NDArray,
     positive: NDArray,
@@ -81,38 +87,38 @@ def jump(
 ) -> None:
     """Minimise over the non-zero coefficients, holding each that reaches the end of its piece."""
     p = len(coef)
-    ends, slope, bend = np.empty((p, 2)), np.empty(p), np.empty(p)
+    ends, slope, curvature = np.empty((p, 2)), np.empty(p), np.empty(p)
     free, k = np.empty(p, np.int64), _ZERO
     for j in range(p):
         if coef[j] != 0:
-            ends[j, 0], ends[j, 1], slope[j], bend[j] = piece(
+            ends[j, 0], ends[j, 1], slope[j], curvature[j] = piece(
                 coef[j], gram[j, j], l1[j], positive[j], shape
             )
             free[k] = j
             k += 1
     free = free[:k]
-    factor, force, step = submatrix(gram, free), np.empty(k), np.empty(k)
-    for a in range(k):  # the Hessian and the downhill direction, in the order of `free`
-        factor[a, a] += bend[free[a]]
-        force[a] = pull[free[a]] - slope[free[a]]
+    factor, free_grad, step = submatrix(gram, free), np.empty(k), np.empty(k)
+    for a in range(k):  # the Hessian and the whole objective's gradient, in the order of `free`
+        factor[a, a] += curvature[free[a]]
+        free_grad[a] = grad[free[a]] + slope[free[a]]
     start = coef.copy()
     if k >= _LARGE:
         factor, definite = _try_cholesky(factor)
     if k < _LARGE or not definite:
-        k = _factorize_downhill(factor, force, free, coef, ends, tol)
+        k = _factorize_downhill(factor, free_grad, free, coef, ends, tol)
     while k > 0:
         for a in range(k):
-            step[a] = force[a]
-        _forward(factor, step, k)
-        _backward(factor, step, k)
+            step[a] = -free_grad[a]
+        _solve_lower(factor, step, k)
+        _solve_upper(factor, step, k)
         length, held = _advance(coef, step, free, k, ends, 1.0)
         if held < 0:
             break
-        add_multiple(force, -length, force)
-        k = _remove(factor, free, force, k, held)
+        add_multiple(free_grad, -length, free_grad)
+        k = _remove(factor, free, free_grad, k, held)
     for j in range(p):
         if coef[j] != start[j]:
-            add_multiple(pull, start[j] - coef[j], gram[j])
+            add_multiple(grad, coef[j] - start[j], gram[j])
 
 
 @compiled
@@ -129,7 +135,7 @@ def _try_cholesky(hessian: NDArray) -> tuple[NDArray, bool]:
 
 @compiled
 def _factorize_downhill(
-    factor: NDArray, force: NDArray, free: NDArray, coef: NDArray, ends: NDArray, tol: float
+    factor: NDArray, free_grad: NDArray, free: NDArray, coef: NDArray, ends: NDArray, tol: float
 ) -> int:
     """Turn a Hessian into the Cholesky factor of a definite part of it; return that part's size.
 
@@ -137,15 +143,15 @@ def _factorize_downhill(
     direction, which we follow downhill until a coefficient reaches an end and is held there.
     """
     size, k = len(free), _ZERO
-    hessian, waiting, names = factor.copy(), force.copy(), free.copy()
+    hessian, waiting_grad, order = factor.copy(), free_grad.copy(), free.copy()
     place, step = np.empty(len(coef), np.int64), np.empty(size)
     for new in range(size):
-        place[names[new]] = new
+        place[order[new]] = new
         while True:
-            free[k], force[k], row = names[new], waiting[new], factor[k]
+            free[k], free_grad[k], row = order[new], waiting_grad[new], factor[k]
             for a in range(k):
                 row[a] = hessian[new, place[free[a]]]
-            _forward(factor, row, k)
+            _solve_lower(factor, row, k)
             pivot = hessian[new, new] - inner(row, row, k)
             if pivot > _SINGULAR * hessian[new, new]:
                 row[k] = np.sqrt(pivot)
@@ -153,20 +159,20 @@ def _factorize_downhill(
                 break
             for a in range(k):
                 step[a] = -row[a]
-            _backward(factor, step, k)
+            _solve_upper(factor, step, k)
             step[k] = 1.0
-            descent = inner(force, step, k + 1)
+            descent = -inner(free_grad, step, k + 1)
             if abs(descent) <= tol / 4:
                 break
             length, held = _advance(coef, step, free, k + 1, ends, np.copysign(np.inf, descent))
             if held < 0:
                 break
-            # The direction is conjugate to the factorised variables: their forces do not change.
+            # The direction is conjugate to the factorised variables: their gradients stay.
             for a in range(k + 1):
-                add_multiple(waiting, -length * step[a], hessian[place[free[a]]])
+                add_multiple(waiting_grad, length * step[a], hessian[place[free[a]]])
             if held == k:
                 break
-            k = _remove(factor, free, force, k, held)
+            k = _remove(factor, free, free_grad, k, held)
     return k
 
 
@@ -191,24 +197,24 @@ def _advance(
 
 
 @compiled
-def _forward(factor: NDArray, x: NDArray, k: int) -> None:
+def _solve_lower(factor: NDArray, x: NDArray, k: int) -> None:
     for a in range(k):
         x[a] = (x[a] - inner(factor[a], x, a)) / factor[a, a]
 
 
 @compiled
-def _backward(factor: NDArray, x: NDArray, k: int) -> None:
+def _solve_upper(factor: NDArray, x: NDArray, k: int) -> None:
     for a in range(k - 1, -1, -1):
         x[a] /= factor[a, a]
         add_multiple(x[:a], -x[a], factor[a])
 
 
 @compiled
-def _remove(factor: NDArray, free: NDArray, force: NDArray, k: int, gone: int) -> int:
+def _remove(factor: NDArray, free: NDArray, free_grad: NDArray, k: int, gone: int) -> int:
     """Take a variable out of a Cholesky factor with Givens rotations; return the new size."""
     cos, sin = np.empty(k), np.empty(k)
     for a in range(gone, k - 1):
-        free[a], force[a] = free[a + 1], force[a + 1]
+        free[a], free_grad[a] = free[a + 1], free_grad[a + 1]
         old, new = factor[a + 1], factor[a]
         for b in range(gone):
             new[b] = old[b]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from .gram import TASK_ROWS, stack_rows
 
@@ -27,8 +28,8 @@ def _rank_correlations(ranks: Sequence[NDArray]) -> NDArray:
     """Correlate the columns' ranks, then their squares, then the outcome's, which come last."""
     size, n = 2 * len(ranks) - 1, len(ranks[0])
     products, sums = np.zeros((size, size)), np.zeros(size)
-    for start in range(0, n, TASK_ROWS):
-        block = stack_rows(ranks, slice(start, start + TASK_ROWS)).astype(float)
+    for rows in gen_batches(n, TASK_ROWS):
+        block = stack_rows(ranks, rows).astype(float)
         block = np.vstack([block[:-1], block[:-1] ** 2, block[-1:]])
         products += block @ block.T
         sums += block.sum(axis=1)

@@ -1,4 +1,10 @@
-"""Restricted cubic splines (Harrell, Regression Modeling Strategies, section 2.4.5)."""
+"""Restricted cubic splines (Harrell, Regression Modeling Strategies, section 2.4.5).
+
+With knots t[1] < ... < t[k] and ``c(t) = max(x - t, 0)**3``, the terms are x and, for j <= k - 2::
+
+    (c(t[j]) - s * c(t[k-1]) + (s - 1) * c(t[k])) / (t[k] - t[1])**2,
+    s = (t[k] - t[j]) / (t[k] - t[k-1])
+"""
 
 import numpy as np
 from numpy.typing import NDArray

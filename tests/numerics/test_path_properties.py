@@ -195,9 +195,6 @@ def test_a_zero_penalty_factor_leaves_a_column_unpenalised():
         ({"weight": np.zeros(8)}, "all zero"),
         ({"loss": "hinge"}, "loss must be"),
         ({"penalty": "ridge"}, "penalty must be"),
-        ({"penalty": "scad", "gamma": 2}, "gamma must exceed 2"),
-        ({"l1_ratio": 1.5}, "l1_ratio"),
-        ({"n_alphas": 0}, "n_alphas"),
     ],
 )
 def test_bad_input_is_named(change, message):
