@@ -68,7 +68,18 @@ def predict_curve(model: BaseEstimator, X: Any, ga: ArrayLike, **options: Any) -
 
 def recalibrate(model: BaseEstimator, X: Any, y: ArrayLike) -> BaseEstimator:
     """Return a copy of `model`, recalibrated on another hospital's births."""
-    model = deepcopy(model)
     estimator, X = final_step(model, X)
-    vars(estimator).update(vars(estimator.recalibrate(X, y)))
-    return model
+    return _ending_in(deepcopy(model), estimator.recalibrate(X, y))
+
+
+def _ending_in(model: Any, step: BaseEstimator) -> BaseEstimator:
+    """Put `step` in the place of the last one, within whatever containers surround it."""
+    if isinstance(model, FrozenEstimator):
+        return FrozenEstimator(_ending_in(model.estimator, step))
+    if hasattr(model, "best_estimator_"):
+        model.best_estimator_ = _ending_in(model.best_estimator_, step)
+        return model
+    if isinstance(model, Pipeline):
+        *earlier, (name, last) = model.steps
+        return model.set_params(steps=[*earlier, (name, _ending_in(last, step))])
+    return step
