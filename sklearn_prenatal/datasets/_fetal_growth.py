@@ -4,7 +4,6 @@ Numbers credited to Ye 2020 or Hadlock 1985 are published. All others are our ow
 """
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,9 @@ from numpy.random import RandomState
 from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 from scipy.special import expit
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
+
+from .._validation import integer, number
 
 _FIRST_VISIT, _LAST_VISIT = 11, 41
 
@@ -209,6 +210,10 @@ def make_fetal_growth(
         - Per pregnancy, as 0 or 1: ``hypertension``, ``cardiac_disease``, ``diabetes``,
           ``renal_disease``, ``other_disease``, ``previous_sga``, ``gestational_diabetes``.
 
+    See Also
+    --------
+    sklearn_prenatal.pivot_scans : Turns these scans into one row per pregnancy.
+
     Notes
     -----
     The truth is none of the curves that this package fits. Each fetus has a dating error, its own
@@ -233,9 +238,9 @@ def make_fetal_growth(
     >>> list(scans.columns[:7])
     ['pregnancy_id', 'ga_weeks', 'bpd_mm', 'hc_mm', 'ac_mm', 'fl_mm', 'mad_mm']
     """
-    check_scalar(n_pregnancies, "n_pregnancies", Integral, min_val=1)
-    check_scalar(missed_visit_rate, "missed_visit_rate", Real, min_val=0, max_val=1)
-    check_scalar(error_scale, "error_scale", Real, min_val=0)
+    integer(1).check("n_pregnancies", n_pregnancies)
+    number(0, 1).check("missed_visit_rate", missed_visit_rate)
+    number(0).check("error_scale", error_scale)
     rng = check_random_state(random_state)
 
     weeks = _scan_weeks(_check_visits(visits), n_pregnancies, rng)

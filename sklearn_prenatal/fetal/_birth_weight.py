@@ -332,7 +332,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         self._deliveries = tabulate_deliveries(training.records.delivery[born])
         names = curve.names(training.terms)
         self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
-        self.random_covariance_ = population.spread @ population.spread.T
+        self.random_covariance_ = population.cov_factor @ population.cov_factor.T
         sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
         self.sigma_, self.birth_sigma_ = sigmas.tolist()
         self.variance_power_ = float(population.power + curve.is_log)

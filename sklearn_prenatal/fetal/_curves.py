@@ -39,6 +39,7 @@ class Tangent(NamedTuple):
 class Curve(ABC):
     """A family of curves. Its constructor's arguments are its whole state."""
 
+    parameters: tuple[str, str, str]  # the names of each fetus's own
     birth_shift: bool
     is_log = False
     is_linear = False  # if so, one step finds a fetus's parameters
@@ -48,11 +49,16 @@ class Curve(ABC):
         """Return the most that the first fixed effect may be."""
         return np.inf
 
+    @classmethod
+    @abstractmethod
+    def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
+        """Set the curve up for these observations."""
+
     @abstractmethod
     def log_shift_at(self) -> int | None:
         """Return which fixed effect is the logarithm of the birth's shift, if any."""
 
-    def stride(self, fixed: NDArray, step: NDArray) -> float:
+    def step_norm(self, fixed: NDArray, step: NDArray) -> float:
         """Measure a step in the fixed effects against the longest that is safe."""
         return 0.0
 
@@ -93,16 +99,13 @@ def _least_squares(design: NDArray, target: NDArray) -> NDArray:
 class _YeCurve(Curve):
     """A curve in grams, all of whose parameters are random. Covariates enter the first."""
 
-    parameters: tuple[str, str, str]
-
     def __init__(self, birth_shift: bool, smallest: float, heavy: float) -> None:
         self.birth_shift = birth_shift
         self.smallest = smallest  # a fitted weight near zero must not get all the influence
-        self.heavy = heavy
+        self.heavy = heavy  # the 95th centile of the weights
 
     @classmethod
     def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
-        """Set the curve up for these observations."""
         sizes = abs(grams)
         smallest = float(max(sizes.min() / 2, sizes.mean() / 1000) or 1)
         return cls(birth_shift, smallest, max(float(np.quantile(sizes, 0.95)), smallest))
@@ -118,12 +121,12 @@ class _YeCurve(Curve):
     def log_shift_at(self) -> int | None:
         return -1 if self.birth_shift else None
 
-    def stride(self, fixed: NDArray, step: NDArray) -> float:
-        return self.birth_shift * abs(step[-1]) / 0.2
+    def step_norm(self, fixed: NDArray, step: NDArray) -> float:
+        return abs(step[-1]) / 0.2 if self.birth_shift else 0.0
 
     def names(self, covariates: list[str]) -> list[str]:
-        moves = [f"{name}:{self.parameters[0]}" for name in covariates]
-        return [*self.parameters, *moves, *["birth"] * self.birth_shift]
+        names = [*self.parameters, *(f"{name}:{self.parameters[0]}" for name in covariates)]
+        return [*names, "birth"] if self.birth_shift else names
 
     def start(self, points: Points) -> NDArray:
         guess = self._guess(points.ages[points.observed], points.weights[points.observed])
@@ -145,7 +148,9 @@ class _YeCurve(Curve):
 
     def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
         parts = [tangent.slopes, points.covariates[:, None] * tangent.slopes[0]]
-        return np.concatenate(parts + [(points.is_birth * tangent.values)[None]] * self.birth_shift)
+        if self.birth_shift:
+            parts.append((points.is_birth * tangent.values)[None])
+        return np.concatenate(parts)
 
 
 class Quadratic(_YeCurve):
@@ -157,8 +162,8 @@ class Quadratic(_YeCurve):
         return own[0] + ages * (own[1] + ages * own[2]), _powers(ages)
 
     def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
-        influence = 1 / np.maximum(abs(grams), self.smallest)
-        return _least_squares(_powers(ages) * influence, grams * influence)
+        weights = 1 / np.maximum(abs(grams), self.smallest)
+        return _least_squares(_powers(ages) * weights, grams * weights)
 
 
 class Logistic(_YeCurve):
@@ -172,39 +177,47 @@ class Logistic(_YeCurve):
     def ceiling(self) -> float:
         return 2 * self.heavy
 
-    def stride(self, fixed: NDArray, step: NDArray) -> float:
-        return max(super().stride(fixed, step), *abs(step[:3] / fixed[[0, 2, 2]]) / [0.3, 1, 0.3])
+    def step_norm(self, fixed: NDArray, step: NDArray) -> float:
+        relative = abs(step[:3] / fixed[[0, 2, 2]]) / [0.3, 1, 0.3]
+        return max(super().step_norm(fixed, step), *relative)
 
     def confine(self, fixed: NDArray, own: NDArray) -> NDArray:
-        limit, middle, pace = fixed[:3]
-        lowest = np.array([[limit / 10], [middle - 10 * pace], [pace / 4]])
-        return np.clip(own, lowest, [[limit * 10], [middle + 10 * pace], [pace * 4]])
+        asymptote, midpoint, scale = fixed[:3]
+        lowest = np.array([[asymptote / 10], [midpoint - 10 * scale], [scale / 4]])
+        return np.clip(own, lowest, [[asymptote * 10], [midpoint + 10 * scale], [scale * 4]])
 
     def _shape(self, own: NDArray, ages: NDArray) -> tuple[NDArray, NDArray]:
-        limit, middle, pace = own
-        position = (ages - middle) / pace
+        asymptote, midpoint, scale = own
+        position = (ages - midpoint) / scale
         share = 1 / (1 + np.exp(np.minimum(-position, 200)))
-        values = limit * share
-        rate = values * (share - 1) / pace
+        values = asymptote * share
+        rate = values * (share - 1) / scale
         return values, np.array([share, rate, rate * position])
 
     def _guess(self, ages: NDArray, grams: NDArray) -> NDArray:
         every = len(ages) // 300 + 1
         ages, grams = ages[::every], np.maximum(grams[::every], self.smallest)
-        limits = self.ceiling() * np.array([0.5, 0.6, 0.7, 0.85, 1])[:, None]
-        rest = np.maximum(1 - grams / limits, 0.1)  # given the limit, the logit is a straight line
-        logits, influence = np.log(grams / limits / rest), rest**2 / (rest**2).sum(1, keepdims=True)
-        centres = influence @ ages
+        asymptotes = self.ceiling() * np.array([0.5, 0.6, 0.7, 0.85, 1])[:, None]
+        rest = np.maximum(
+            1 - grams / asymptotes, 0.1
+        )  # given the asymptote, the logit is a straight line
+        logits, weights = (
+            np.log(grams / asymptotes / rest),
+            rest**2 / (rest**2).sum(1, keepdims=True),
+        )
+        centres = weights @ ages
         offsets = ages - centres[:, None]
-        rates = (influence * offsets * logits).sum(1) / ((influence * offsets**2).sum(1) + 1e-9)
-        paces = 1 / np.maximum(rates, 1e-3)
-        guesses = np.array([limits[:, 0], centres - paces * (influence * logits).sum(1), paces])
+        rates = (weights * offsets * logits).sum(1) / ((weights * offsets**2).sum(1) + 1e-9)
+        scales = 1 / np.maximum(rates, 1e-3)
+        guesses = np.array([asymptotes[:, 0], centres - scales * (weights * logits).sum(1), scales])
         misfit = np.log(self._shape(guesses, ages[:, None])[0] / grams[:, None]) ** 2
         return guesses[:, misfit.sum(axis=0).argmin()]
 
 
 class Spline(Curve):
-    """A restricted cubic spline for the population, and a parabola around it for each fetus.
+    """A restricted cubic spline s for the population, and a parabola around it for each fetus.
+
+        ln weight = s(t) + birth shift + b0 + b1 (t - centre) + b2 (t - centre)^2
 
     A covariate moves the curve's level and slope, and the birth weight beyond that, since scans
     see only part of its effect.
@@ -221,7 +234,6 @@ class Spline(Curve):
 
     @classmethod
     def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
-        """Set the curve up for these observations."""
         knots = quantile_knots(ages, int(np.clip(np.log2(len(ages)) - 2, 3, 6)))
         return cls(birth_shift, knots, float(ages.mean()), bool(grams.min() > 0))
 
@@ -229,7 +241,7 @@ class Spline(Curve):
         return 2 if self.birth_shift and self.is_log else None
 
     def names(self, covariates: list[str]) -> list[str]:
-        parts = ["level", "slope", *["birth"] * self.birth_shift]
+        parts = ["level", "slope", "birth"] if self.birth_shift else ["level", "slope"]
         bends = [f"bend_{number}" for number in range(1, len(self.knots) - 1)]
         return [*parts, *bends, *(f"{name}:{part}" for name in covariates for part in parts)]
 
@@ -245,31 +257,32 @@ class Spline(Curve):
         self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
     ) -> Tangent:
         slopes = _powers(ages - self.centre)
-        parts, bends = 2 + self.birth_shift, self._bends(ages)
-        curved, effects = np.split(fixed[parts:], [bends.shape[-1]])
-        moves = effects.reshape(-1, parts).T @ covariates
-        size = fixed[0] + fixed[1] * slopes[1] + bends @ curved
-        values = size + moves[0] + own[0] + slopes[1] * (moves[1] + own[1]) + slopes[2] * own[2]
+        n_linear, basis = 2 + self.birth_shift, self._nonlinear_basis(ages)
+        nonlinear, effects = np.split(fixed[n_linear:], [basis.shape[-1]])
+        shifts = effects.reshape(-1, n_linear).T @ covariates
+        size = fixed[0] + fixed[1] * slopes[1] + basis @ nonlinear
+        values = size + shifts[0] + own[0] + slopes[1] * (shifts[1] + own[1]) + slopes[2] * own[2]
         if self.birth_shift:
-            values += is_birth * (fixed[2] + moves[2])
+            values += is_birth * (fixed[2] + shifts[2])
             size += is_birth * fixed[2]
-        return Tangent(values, slopes, size * self.is_log)
+        return Tangent(values, slopes, size if self.is_log else np.zeros_like(size))
 
     def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
         return self._design(points)
 
-    def _bends(self, ages: NDArray) -> NDArray:
+    def _nonlinear_basis(self, ages: NDArray) -> NDArray:
         return restricted_cubic_basis(ages, self.knots)[..., 1:]
 
     def _design(self, points: Points) -> NDArray:
         parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]
         parts[2:] = points.is_birth
-        moves = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
-        return np.concatenate([parts, np.moveaxis(self._bends(points.ages), -1, 0), moves])
+        nonlinear = np.moveaxis(self._nonlinear_basis(points.ages), -1, 0)
+        interactions = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
+        return np.concatenate([parts, nonlinear, interactions])
 
 
 def _powers(ages: NDArray) -> NDArray:
     return np.array([np.ones_like(ages), ages, ages * ages])
 
 
-CURVES: dict[str, Any] = {"spline": Spline, "logistic": Logistic, "quadratic": Quadratic}
+CURVES: dict[str, type[Curve]] = {"spline": Spline, "logistic": Logistic, "quadratic": Quadratic}

@@ -119,7 +119,9 @@ class Forecaster(NamedTuple):
         points = records.take(rows).points(curve.is_log, blank_age=self.days[0])
         own, shrinkage = condition(curve, population, points)
         tangent = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
-        errors = np.einsum("abn,bkn->akn", shrinkage, rotate(population.spread.T, tangent.slopes))
+        errors = np.einsum(
+            "abn,bkn->akn", shrinkage, rotate(population.cov_factor.T, tangent.slopes)
+        )
         variances = np.einsum("akn,akn->kn", errors, errors)
         if not is_birth:
             return tangent.values, np.sqrt(variances)

@@ -1,9 +1,21 @@
 """Maximum likelihood for a mixed growth model.
 
-As in nlme (Lindstrom and Bates 1990), the curves are linearised at each fetus's own parameters,
-and the fitted values that set the residual variance are held fixed within a step. Each pass over
-the data gives one Gauss-Newton step for the fixed effects and one average-information step
-(Gilmour et al. 1995) for the variances.
+Fetus i has weights y_ij = f(t_ij; beta, b_i) + e_ij, with b_i ~ N(0, D) and
+Var e_ij = sigma^2 size_ij^(2 power). As in nlme (Lindstrom and Bates 1990, Biometrics 46:673), f is
+linearised at each fetus's own parameters, with derivatives X in beta and Z in b, and the fitted
+sizes are held fixed within a step. With residuals r and V = Z D Z' + Var e, the deviance is
+
+    sum_i  r_i' V_i^-1 r_i + ln |V_i|.
+
+Each pass over the data gives a Gauss-Newton step for the fixed effects,
+
+    (sum X'V^-1 X)^-1  sum X'V^-1 r,
+
+and a Newton step for the variance parameters theta (Gilmour et al. 1995, Biometrics 51:1440). With
+V_k = dV / d theta_k and u = V^-1 r, half the deviance has
+
+    gradient_k = sum (tr(V^-1 V_k) - u'V_k u) / 2,
+    average information_kl = sum (V_k u)' V^-1 (V_l u) / 2.
 """
 
 from typing import NamedTuple
@@ -15,10 +27,10 @@ from ._curves import Curve, Points
 from ._posterior import Population, Update, blocks, rotate, update
 
 _ROW, _COLUMN = np.triu_indices(3)
-_UNITS = np.zeros((6, 3, 3))  # a basis of the symmetric matrices
-_UNITS[range(6), _ROW, _COLUMN] = _UNITS[range(6), _COLUMN, _ROW] = 1
+_BASIS = np.zeros((6, 3, 3))  # a basis of the symmetric matrices
+_BASIS[range(6), _ROW, _COLUMN] = _BASIS[range(6), _COLUMN, _ROW] = 1
 _FIRST_VARIANCES = np.array([0.5, 1.5, 6])  # along the axes, from the least to the best measured
-_PATIENCE = 12  # passes, by which most fits are settled
+_UNDAMPED_PASSES = 12  # passes, by which most fits are settled
 _RIDGE = 1e-10
 _SHIFT_SD = 0.3  # of the prior on the birth's log shift
 
@@ -63,35 +75,36 @@ def _sums(
 ) -> _Sums:
     """Differentiate one block's likelihood, with the covariance expressed along `axes`."""
     tangent, scale, residuals, projector, shrinkage, scores, _ = step
-    errors = residuals - np.einsum("apn,an->pn", projector, scores)
+    errors = residuals - np.einsum("apn,an->pn", projector, scores)  # u
     slopes = rotate(axes.T, tangent.slopes) * scale
-    pulls = np.einsum("apn,pn->an", slopes, errors)
+    random_scores = np.einsum("apn,pn->an", slopes, errors)  # Z'u
     kind = population.kind(points.is_birth)
     noise_slopes = np.empty((len(population.noise) + 1, *errors.shape))
     noise_slopes[:-1] = kind == np.arange(len(population.noise))[:, None, None]
     noise_slopes[-1] = 2 * (tangent.log_size - population.log_sizes[kind])
 
+    # One product gives every form in V^-1. The columns are X, Z, and V_k u for each theta_k.
     p = len(population.fixed)
     columns = np.empty((p + 9 + len(noise_slopes), *errors.shape))
     np.multiply(curve.design(population.fixed, points, tangent), scale, out=columns[:p])
     columns[p : p + 3] = slopes
     for column, a, b in zip(columns[p + 3 :], _ROW, _COLUMN, strict=False):
-        np.multiply(slopes[a], pulls[b], out=column)
+        np.multiply(slopes[a], random_scores[b], out=column)
         if a != b:
-            column += slopes[b] * pulls[a]
+            column += slopes[b] * random_scores[a]
     np.multiply(noise_slopes, errors, out=columns[p + 9 :])
     projected = np.einsum("cpn,apn->can", columns, projector)
     columns, projected = columns.reshape(len(columns), -1), projected.reshape(len(columns), -1)
     gram = columns @ columns.T - projected @ projected.T
 
-    surplus = points.observed - np.einsum("apn,apn->pn", projector, projector) - errors * errors
+    noise_terms = points.observed - np.einsum("apn,apn->pn", projector, projector) - errors * errors
     log_scales = np.log(scale[points.observed]).sum() + np.log(shrinkage.diagonal().prod(1)).sum()
     return _Sums(
         deviance=np.vdot(errors, residuals) - 2 * log_scales,
         fixed_score=columns[:p] @ errors.ravel(),
         fixed_information=gram[:p, :p],
-        covariance_gradient=(gram[p : p + 3, p : p + 3] - pulls @ pulls.T) / 2,
-        noise_gradient=noise_slopes.reshape(len(noise_slopes), -1) @ surplus.ravel() / 2,
+        covariance_gradient=(gram[p : p + 3, p : p + 3] - random_scores @ random_scores.T) / 2,
+        noise_gradient=noise_slopes.reshape(len(noise_slopes), -1) @ noise_terms.ravel() / 2,
         variance_information=gram[p + 3 :, p + 3 :] / 2,
     )
 
@@ -102,13 +115,13 @@ def solve(matrix: NDArray, target: NDArray) -> NDArray:
     return np.linalg.solve(matrix + np.diag(ridge), target)
 
 
-def _fixed_step(sums: _Sums, room: float) -> NDArray:
-    """Return a Gauss-Newton step that raises the first fixed effect by at most `room`."""
+def _fixed_step(sums: _Sums, max_rise: float) -> NDArray:
+    """Return a Gauss-Newton step that raises the first fixed effect by at most `max_rise`."""
     step = solve(sums.fixed_information, sums.fixed_score)
-    if step[0] <= room:
+    if step[0] <= max_rise:
         return step
-    score = sums.fixed_score[1:] - room * sums.fixed_information[0, 1:]
-    return np.append(room, solve(sums.fixed_information[1:, 1:], score))
+    score = sums.fixed_score[1:] - max_rise * sums.fixed_information[0, 1:]
+    return np.append(max_rise, solve(sums.fixed_information[1:, 1:], score))
 
 
 def _add_priors(sums: _Sums, curve: Curve, population: Population, first: Population) -> None:
@@ -118,20 +131,22 @@ def _add_priors(sums: _Sums, curve: Curve, population: Population, first: Popula
     same size, and the birth's shift near zero where no scan is close to a birth.
     """
     n_kinds = len(population.noise)
-    worth = 1.0 if n_kinds == 2 else 0.001  # half the number of points; Ye's model is plain ML
+    prior_weight = (
+        1.0 if n_kinds == 2 else 0.001
+    )  # half the number of points; Ye's model is plain ML
     ratio = first.noise / population.noise
-    sums.noise_gradient[:] += np.append(worth * (1 - ratio), population.power - first.power)
-    sums.variance_information[6:, 6:] += np.diag(np.append(worth * (1 + 2 * ratio), 1))
+    sums.noise_gradient[:] += np.append(prior_weight * (1 - ratio), population.power - first.power)
+    sums.variance_information[6:, 6:] += np.diag(np.append(prior_weight * (1 + 2 * ratio), 1))
     if (at := curve.log_shift_at()) is not None:
         sums.fixed_score[at] -= population.fixed[at] / _SHIFT_SD**2
         sums.fixed_information[at, at] += 1 / _SHIFT_SD**2
 
 
-def _penalise_spread(sums: _Sums, covariance: NDArray, limits: NDArray, weight: float) -> None:
+def _penalise_variances(sums: _Sums, covariance: NDArray, limits: NDArray, weight: float) -> None:
     """Add a quadratic penalty on each variance, limit' covariance limit, that exceeds one."""
     for limit in limits:
         if (excess := limit @ covariance @ limit - 1) > 0:
-            slope = limit @ _UNITS @ limit
+            slope = limit @ _BASIS @ limit
             sums.covariance_gradient[:] += weight * excess * np.outer(limit, limit)
             sums.variance_information[:6, :6] += weight * np.outer(slope, slope)
 
@@ -142,26 +157,29 @@ def _variance_step(
     """Return a Newton step for the variance parameters, and their score.
 
     The maximum usually lies on the boundary, where the covariance is singular. Along its
-    eigenvectors, a variance that wants to shrink is given just the curvature that keeps it
-    positive, and a covariance pays for the variance that it forces on such a direction. The steps
-    then reach the boundary, and slide along it, as fast as they would an interior maximum.
+    eigenvectors, a variance with a positive gradient gets the barrier curvature that keeps it
+    positive, and a covariance is charged for the variance that it forces on such a direction. The
+    steps then reach the boundary, and slide along it, as fast as they would an interior maximum.
     """
-    push = sums.covariance_gradient
-    vectors = np.linalg.eigh(covariance - 1e-9 * push / (abs(push).max() + 1e-200))[1]
-    sizes = np.maximum(np.einsum("ai,ab,bi->i", vectors, covariance, vectors), 1e-13)
-    units = vectors @ _UNITS @ vectors.T
-    score = -np.append(_UNITS.reshape(6, 9) @ push.ravel(), sums.noise_gradient)
+    cov_gradient = sums.covariance_gradient
+    tie_break = 1e-9 * cov_gradient / (abs(cov_gradient).max() + 1e-200)
+    vectors = np.linalg.eigh(covariance - tie_break)[1]
+    variances = np.maximum(np.einsum("ai,ab,bi->i", vectors, covariance, vectors), 1e-13)
+    basis = vectors @ _BASIS @ vectors.T
+    score = -np.append(_BASIS.reshape(6, 9) @ cov_gradient.ravel(), sums.noise_gradient)
     change_of_basis = np.eye(len(score))
-    change_of_basis[:6, :6] = units[:, _ROW, _COLUMN]
+    change_of_basis[:6, :6] = basis[:, _ROW, _COLUMN]
     change_of_basis[-1, -1] = estimate_power
     gradient = -change_of_basis @ score
     information = change_of_basis @ sums.variance_information @ change_of_basis.T
 
     shrinking = np.maximum(gradient[:6][_ROW == _COLUMN], 0)  # eigh puts the smaller first
-    barrier = (1 + (_ROW != _COLUMN)) * shrinking[_ROW] / sizes[_COLUMN]
-    caution = 1 / ((1 + sizes[_ROW]) * (1 + sizes[_COLUMN]))  # about one more fetus's information
+    barrier = (1 + (_ROW != _COLUMN)) * shrinking[_ROW] / variances[_COLUMN]
+    ridge = 1 / (
+        (1 + variances[_ROW]) * (1 + variances[_COLUMN])
+    )  # about one more fetus's information
     noise_barrier = np.maximum(gradient[6:-1], 0)
-    information += np.diag(np.concatenate([barrier + caution, noise_barrier, [not estimate_power]]))
+    information += np.diag(np.concatenate([barrier + ridge, noise_barrier, [not estimate_power]]))
     return -solve(information, gradient) @ change_of_basis, score
 
 
@@ -183,26 +201,26 @@ def first_guess(curve: Curve, points: Points, power: float) -> Start:
     gram = slopes @ slopes.T / points.ages.shape[1]
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1)
-    strengths, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
-    axes = vectors / lengths[:, None] / np.sqrt(np.maximum(strengths, 1e-6))
+    eigenvalues, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
+    axes = vectors / lengths[:, None] / np.sqrt(np.maximum(eigenvalues, 1e-6))
     guess = Population(fixed, axes * np.sqrt(_FIRST_VARIANCES), noise, log_sizes, power)
     return Start(guess, own, axes, np.diag(_FIRST_VARIANCES), guess)
 
 
-def _calm(paces: NDArray, moves: NDArray) -> NDArray:
-    """Slow the fetuses whose last two `moves` oppose, as they do where a curve fits badly."""
-    persistence = (moves[0] * moves[1]).sum(axis=0) / ((moves[1] ** 2).sum(axis=0) + 1e-200)
-    return np.clip(paces / np.clip(1 - persistence, 0.9, 3), 0.05, 1)
+def _damp(step_sizes: NDArray, moves: NDArray) -> NDArray:
+    """Shorten the steps of fetuses whose last two `moves` oppose, as where a curve fits badly."""
+    autocorrelation = (moves[0] * moves[1]).sum(axis=0) / ((moves[1] ** 2).sum(axis=0) + 1e-200)
+    return np.clip(step_sizes / np.clip(1 - autocorrelation, 0.9, 3), 0.05, 1)
 
 
 def fit_population(
     curve: Curve, points: Points, start: Start, *, estimate_power: bool, max_iter: int, tol: float
 ) -> Fit:
-    """Climb from `start` until a step promises less likelihood than `tol`."""
+    """Iterate from `start` until a step promises less likelihood than `tol`."""
     population, own, axes, covariance, first = start
     parts = [(rows, points.take(rows)) for rows in blocks(own.shape[1], len(points.ages))]
-    pace, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
-    own_paces, last_moves = np.ones(own.shape[1]), np.zeros_like(own)
+    step_size, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
+    own_step_sizes, last_moves = np.ones(own.shape[1]), np.zeros_like(own)
     for n_iter in range(1, max_iter + 1):
         pieces = []
         for rows, part in parts:
@@ -213,8 +231,8 @@ def fit_population(
         _add_priors(sums, curve, population, first)
         if curve.largest_variation is not None:
             limits = axes / (curve.largest_variation * population.fixed[:3])[:, None]
-            _penalise_spread(sums, covariance, limits, weight=own.shape[1] / 100)
-        fixed_step = _fixed_step(sums, room=curve.ceiling() - population.fixed[0])
+            _penalise_variances(sums, covariance, limits, weight=own.shape[1] / 100)
+        fixed_step = _fixed_step(sums, max_rise=curve.ceiling() - population.fixed[0])
         variance_step, variance_score = _variance_step(sums, covariance, estimate_power)
         steps = np.append(fixed_step, variance_step)
         scores = np.append(sums.fixed_score, variance_score)
@@ -225,21 +243,26 @@ def fit_population(
             # The linearisation moves with the parameters, so there is no objective to search
             # along. Slow down instead where the gradient shows that the last step went too far.
             overshoot = -(last_steps @ scores) / (2 * last_gain)
-            pace = min(max(pace / min(max(1 + overshoot, 0.6), 4), 0.1), 1)
+            step_size = min(max(step_size / min(max(1 + overshoot, 0.6), 4), 0.1), 1)
         last_steps, last_gain = steps, abs(gain)
-        stride = max(2 * abs(variance_step[-1]), curve.stride(population.fixed, fixed_step), 1)
-        length = min(pace, 1 / stride)
+        fixed_norm = curve.step_norm(population.fixed, fixed_step)
+        length = min(
+            step_size, 1 / max(2 * abs(variance_step[-1]), fixed_norm, 1)
+        )  # a trust region
         variance_step *= length
-        sizes, vectors = np.linalg.eigh(covariance + _UNITS.T @ variance_step[:6])
-        factor = vectors * np.sqrt(np.maximum(sizes, 0))
+        variances, vectors = np.linalg.eigh(covariance + _BASIS.T @ variance_step[:6])
+        factor = vectors * np.sqrt(np.maximum(variances, 0))
         covariance = factor @ factor.T
         moves = curve.confine(population.fixed, proposal) - own
-        if n_iter > _PATIENCE:
-            own_paces = _calm(own_paces, np.linalg.solve(axes, [moves, last_moves]))
-        own, last_moves = curve.confine(population.fixed, own + length * own_paces * moves), moves
+        if n_iter > _UNDAMPED_PASSES:
+            own_step_sizes = _damp(own_step_sizes, np.linalg.solve(axes, [moves, last_moves]))
+        own, last_moves = (
+            curve.confine(population.fixed, own + length * own_step_sizes * moves),
+            moves,
+        )
         population = population._replace(
             fixed=population.fixed + length * fixed_step,
-            spread=axes @ factor,
+            cov_factor=axes @ factor,
             noise=population.noise * np.clip(1 + variance_step[6:-1], 0.2, 5),
             power=float(population.power + variance_step[-1]),
         )

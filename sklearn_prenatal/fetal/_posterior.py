@@ -1,13 +1,27 @@
-"""What a fetus's own points say about its curve, given the population's parameters."""
+"""The posterior of each fetus's random effects, given the population's parameters.
+
+Linearised at its own parameters, a fetus's residuals from the population's curve are
+
+    r = Z b + e,    b ~ N(0, L L'),    e_j ~ N(0, sigma^2 size_j^(2 power)),
+
+where Z holds the curve's derivatives in the three random effects b. Scale every point to unit
+residual variance, and let S be the inverse Cholesky factor of I + L'Z'Z L, and P = S L'Z'. Then
+
+    E[b | r] = L S'P r,    Var[b | r] = L S'S L',    Var[r]^-1 = I - P'P.
+
+L is never inverted, so the covariance may be singular (Bates et al. 2015, Journal of Statistical
+Software 67:1).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from ._curves import Curve, Points, Tangent
 
-BLOCK_POINTS = 12_000  # work on this many points at once stays in the processor's cache
+_BLOCK_POINTS = 12_000  # work on this many points at once stays in the processor's cache
 _MAX_STEPS = 30
 
 
@@ -15,7 +29,7 @@ class Population(NamedTuple):
     """A mixed model's parameters."""
 
     fixed: NDArray
-    spread: NDArray  # times its transpose, the covariance of the fetuses' own parameters
+    cov_factor: NDArray  # L
     noise: NDArray  # residual variance at `log_sizes`: for all points, or for scans and births
     log_sizes: NDArray
     power: float  # of size, to which the residual SD on the curve's scale is proportional
@@ -31,24 +45,20 @@ class Population(NamedTuple):
 
 
 class Update(NamedTuple):
-    """One Gaussian update of n fetuses, with every point scaled to unit residual variance.
-
-    The inverse of a fetus's marginal covariance is then I - projector' projector.
-    """
+    """One Gaussian update of n fetuses, with every point scaled to unit residual variance."""
 
     tangent: Tangent
     scale: NDArray  # (points, n), 0 where nothing was observed
     residuals: NDArray  # (points, n), from the population's curve
-    projector: NDArray  # (3, points, n)
-    shrinkage: NDArray  # (3, 3, n); the posterior covariance is spread S' S spread'
-    scores: NDArray  # (3, n), the projected residuals
+    projector: NDArray  # (3, points, n), P
+    shrinkage: NDArray  # (3, 3, n), S
+    scores: NDArray  # (3, n), P r
     own: NDArray  # (3, n), the posterior mean
 
 
 def blocks(n_rows: int, n_points: int) -> list[slice]:
     """Divide the pregnancies into blocks of a bounded number of points."""
-    size = BLOCK_POINTS // n_points + 1
-    return [slice(start, start + size) for start in range(0, n_rows, size)]
+    return list(gen_batches(n_rows, _BLOCK_POINTS // n_points + 1)) if n_rows else []
 
 
 def _inverse_cholesky(gram: NDArray) -> NDArray:
@@ -73,18 +83,18 @@ def rotate(matrix: NDArray, slopes: NDArray) -> NDArray:
 
 def update(curve: Curve, population: Population, points: Points, own: NDArray) -> Update:
     """Condition on the points, with each curve linearised at the parameters `own`."""
-    fixed, spread = population.fixed, population.spread
+    fixed, cov_factor = population.fixed, population.cov_factor
     tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
     typical = curve.typical(fixed, points.covariates)
     log_noise = population.log_noise(tangent.log_size, points.is_birth)
     scale = points.observed * np.exp(-0.5 * log_noise)
     departure = np.einsum("apn,an->pn", tangent.slopes, own - typical)
     residuals = scale * (points.weights - tangent.values + departure)
-    loadings = rotate(spread.T, tangent.slopes) * scale
+    loadings = rotate(cov_factor.T, tangent.slopes) * scale
     shrinkage = _inverse_cholesky(np.einsum("apn,bpn->abn", loadings, loadings))
     projector = np.einsum("abn,bpn->apn", shrinkage, loadings)
     scores = np.einsum("apn,pn->an", projector, residuals)
-    own = typical + spread @ np.einsum("abn,an->bn", shrinkage, scores)
+    own = typical + cov_factor @ np.einsum("abn,an->bn", shrinkage, scores)
     return Update(tangent, scale, residuals, projector, shrinkage, scores, own)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import multivariate_normal
 
 from sklearn_prenatal import MixedEffectsBirthWeight, pivot_scans
 
@@ -54,3 +55,29 @@ def test_constant_variance_quadratic_reaches_lme4s_likelihood():
     assert 0 <= round(model.log_likelihood_, 6) - lme4["log_likelihood"] < 0.01
     assert model.sigma_ == pytest.approx(lme4["sigma"], rel=1e-3)
     assert model.is_singular_
+
+
+@pytest.mark.parametrize("curve", ["logistic", "quadratic"])
+def test_the_likelihood_and_the_variances_agree_with_nlme(curve):
+    nlme, (model, _) = FITS[curve], fit(curve)
+    assert model.log_likelihood_ == pytest.approx(nlme["log_likelihood"], abs=0.5)
+    at_3_kg = model.sigma_ * 3000**model.variance_power_
+    assert at_3_kg == pytest.approx(nlme["sigma"] * 3000 ** nlme["power"], rel=0.02)
+    sds = np.sqrt(np.diag(model.random_covariance_))
+    assert_allclose(sds, np.sqrt(np.diag(nlme["random_covariance"])), rtol=0.05)
+
+
+def test_the_reported_parameters_give_the_likelihood_and_the_curves_by_dense_algebra():
+    model, X = fit("quadratic", variance_power=0)
+    effects = list(model.fixed_effects_.values())
+    at_35, log_likelihood, expected = np.array([1, 35, 35**2]), 0, []
+    for _, points in POINTS.groupby("pregnancy_id"):
+        basis = np.vander(points["ga"], 3, increasing=True)
+        residuals = points["weight"].to_numpy() - basis @ effects
+        total = basis @ model.random_covariance_ @ basis.T + model.sigma_**2 * np.eye(len(points))
+        log_likelihood += multivariate_normal.logpdf(residuals, cov=total)
+        scans = points["is_birth"].to_numpy() == 0
+        solved = np.linalg.solve(total[scans][:, scans], residuals[scans])
+        expected.append(at_35 @ (effects + model.random_covariance_ @ basis[scans].T @ solved))
+    assert model.log_likelihood_ == pytest.approx(log_likelihood, abs=1e-6)
+    assert_allclose(model.predict_curve(X, [35])[:, 0], expected, rtol=1e-8)

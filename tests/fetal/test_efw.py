@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,25 @@ def test_every_formula_is_listed_with_inputs_and_citation():
     assert sorted(formulas["ye_number"].dropna()) == list(range(1, 27))
     assert formulas["inputs"].map(len).min() >= 1
     assert formulas["citation"].str.len().min() > 10
+
+
+@pytest.mark.parametrize("formula", efw_formulas().index)
+def test_each_formula_gives_rs_value(formula):
+    scans = {
+        "ga": [28, 38],
+        "bpd": [71, 92],
+        "hc": [264, 330],
+        "ac": [241, 335],
+        "fl": [53, 73],
+        "mad": [76, 106],
+        "apad": [78, 109],
+        "tad": [74, 103],
+        "ttd": [75, 104],
+        "fta": [4600, 8900],
+        "maternal_weight": [62, 81],
+    }
+    expected = pd.read_csv(Path(__file__).with_name("r") / "efw.csv", index_col="formula")
+    assert_allclose(efw(pd.DataFrame(scans), formula), expected.loc[formula], rtol=0, atol=1e-6)
 
 
 def test_formulas_match_the_reference_values(shared):
