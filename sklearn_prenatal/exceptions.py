@@ -1,6 +1,7 @@
 """The warnings and errors of this package."""
 
 __all__ = [
+    "AmbiguousDateError",
     "ExtrapolationWarning",
     "FallbackWarning",
     "InvalidValueError",
@@ -42,3 +43,7 @@ class InvalidValueError(ValueError):
 
 class UnitError(InvalidValueError):
     """A measure appears to be in another unit than the declared one."""
+
+
+class AmbiguousDateError(InvalidValueError):
+    """The dates do not settle whether the day or the month comes first."""

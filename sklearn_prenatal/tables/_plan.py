@@ -51,10 +51,11 @@ class Plan:
             self.rows.setdefault(source.measure, []).append(row)
             if source.measure in BIOMETRY:
                 scans.setdefault(source.visit, {})[source.measure] = row
-        in_weeks = (
-            [r for r in self.rows.get(m, ()) if self.sources[r].unit == "weeks"] for m in AGES
-        )
-        self.in_weeks = [rows for rows in in_weeks if rows]
+        self.in_weeks = {
+            age: rows
+            for age in AGES
+            if (rows := [r for r in self.rows.get(age, ()) if self.sources[r].unit != "days"])
+        }
 
         self.n_ages = sum(s.measure in AGES for s in self.sources)
         self.n_undated = sum(s.dated_by is None for s in self.sources)
@@ -77,7 +78,7 @@ class Plan:
         self.pair_bounds = bounds[0][:, None], bounds[1][:, None]
         self.scan_ages, self.deliveries = (
             _rows([row for row in self.rows.get(age, ()) if self.sources[row].is_asked])
-            for age in AGES
+            for age in ("ga", "ga_delivery")
         )
 
 

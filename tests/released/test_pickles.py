@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from sklearn_prenatal import EFWTransformer
 
@@ -42,7 +42,8 @@ def assert_same(result, expected):
 @pytest.mark.parametrize(("pickled", "results"), STORED)
 def test_a_released_model_gives_its_results(pickled, results):
     model = pickle.loads(pickled)
-    assert repr(clone(model)) == repr(model)
+    if isinstance(model, BaseEstimator):
+        assert repr(clone(model)) == repr(model)
     saved_again = pickle.loads(pickle.dumps(model))
     for arguments, expected in pickle.loads(results):
         assert_same(call(model, *arguments), expected)

@@ -85,6 +85,13 @@ def test_a_new_pregnancy_with_one_unnumbered_scan(X):
         model.transform(new[["ga", "ac"]])
 
 
+def test_a_further_visit_is_an_error_only_where_the_columns_are_fixed(X):
+    later = X.assign(ga_3=[35, 36, 37], ac_3=320.0)
+    assert_array_equal(AsOf().fit(X).transform(later)["ac_3"], [320, 320, NAN])
+    with pytest.raises(ValueError, match="max_visits"):
+        AsOf().set_output(transform="pandas").fit(X).transform(later)
+
+
 def test_an_empty_further_visit_is_no_error(X):
     model = AsOf().fit(X)
     assert_frame_equal(model.transform(X.assign(ga_3=NAN, ac_3=NAN)), model.transform(X))
@@ -93,7 +100,6 @@ def test_an_empty_further_visit_is_no_error(X):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda X: X.assign(ga_3=36, ac_3=320), "max_visits"),
         (lambda X: X.drop(columns=["ac_1", "ac_2"]), r"no column for \['ac'\]"),
         (lambda X: X[:0], "no rows"),
         (lambda X: pd.concat([X, X["parity"]], axis=1), "Duplicate"),

@@ -51,10 +51,16 @@ def test_ages_keep_their_shape():
 
 
 @pytest.mark.parametrize(
-    "ages",
-    [WEEKS_DOT_DAYS, WEEKS_DOT_DAYS.astype("f4"), [*WEEKS_DOT_DAYS, 38.7, 99.9], ["38+5", 38.6]],
+    ("ages", "days"),
+    [(WEEKS_DOT_DAYS, DAYS), (WEEKS_DOT_DAYS.astype("f4"), DAYS), (["38+5", 38.6], [271, 272])],
 )
-def test_weeks_dot_days_is_never_taken_for_decimals(ages):
+def test_weeks_dot_days_is_read_where_the_values_show_it(ages, days):
+    assert_allclose(7 * column("ga", ages), days)
+    assert_allclose(7 * parse_gestational_age(ages), days)
+
+
+@pytest.mark.parametrize("ages", [[*WEEKS_DOT_DAYS, 38.7, 99.9], ["38+5", 38.6, 38.8]])
+def test_values_that_point_both_ways_are_refused(ages):
     with pytest.raises(InvalidValueError, match="ga_format"):
         column("ga", ages)
 

@@ -83,9 +83,9 @@ def test_rows_left_out_are_counted(scans):
 
 
 def test_two_scans_on_one_day_are_both_kept_in_a_fixed_order(scans):
-    scans["ga"] = [21, 32, 32, 32]
+    scans = scans.assign(ga=[21, 32, 32, 32], ac=[161, 280, 274, 320])
     table = pivot_scans(scans[:3], id="id")
-    assert sorted(table.loc["a", ["ac_1", "ac_2"]]) == [150, 280]
+    assert sorted(table.loc["a", ["ac_1", "ac_2"]]) == [274, 280]
     assert_frame_equal(pivot_scans(scans[2::-1], id="id"), table)
 
 

@@ -1,11 +1,13 @@
-"""Discarding impossible values, and telling a wrong unit from a few slips."""
+"""From a frame's columns to checked numbers, with a record of every cell that was not usable."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import InvalidValueError, UnitError
-from ._cells import has_ambiguous_comma
+from ._cells import Form, has_ambiguous_comma, read_cells
 from ._limits import (
     age_from_sizes,
     day_index,
@@ -14,33 +16,84 @@ from ._limits import (
     outside_limits,
 )
 from ._plan import Plan
-from ._vocabulary import MEASURES
+from ._vocabulary import MEASURES, units_of
 
-_HALF_A_DAY = 0.5 / 7
+CENSORED = "beyond the limit of measurement"
 _AT_ODDS = "at odds with the scan's other sizes"
+_HALF_A_DAY = 0.5 / 7
+_FEW_CELLS = 1000  # boxing this many costs less than having pandas select columns
+_PLAIN_NUMBERS = {float, int}
+
+
+class Fault(NamedTuple):
+    """The cells of one column that share a cause, and the first of them as it was typed."""
+
+    column: str
+    measure: str
+    rows: NDArray
+    cause: str
+    example: str
+
+    def describe(self, index: pd.Index) -> str:
+        return (
+            f"{self.rows.sum()} in {self.column!r} ({self.cause}, such as {self.example} "
+            f"in row {index[self.rows.argmax()]})"
+        )
 
 
 class Reading:
-    """The values that a plan asks for, one row per source, and what was found wrong with them."""
+    """The values that a plan asks for, one row per source, and what was found wrong with them.
 
-    def __init__(self, plan: Plan, values: NDArray, index: pd.Index) -> None:
+    `values` starts with the bare numbers as typed, and :meth:`convert_units` completes it.
+    """
+
+    def __init__(self, frame: pd.DataFrame, plan: Plan) -> None:
         self.plan = plan
-        self.values = values
-        self.index = index
-        self.problems: list[str] = []
+        self.index = frame.index
+        self.faults: list[Fault] = []
+        self.values = np.empty((len(plan.sources) + 1, len(frame)))
+        self.values[-1] = np.nan
+        self.text = _copy_numbers(frame, plan.positions, self.values[:-1])
+        self.stated: dict[int, NDArray] = {}
+        self.forms: dict[int, NDArray] = {}
+        for measure, rows in plan.rows.items() if self.text else ():
+            if at := [row for row in rows if row in self.text]:
+                cells = read_cells(np.concatenate([self.text[r] for r in at]), units_of(measure))
+                self.values[at], stated, forms = (part.reshape(len(at), -1) for part in cells)
+                self.stated |= zip(at, stated, strict=True)
+                self.forms |= zip(at, forms, strict=True)
 
-    def note_text(self, row: int, cells: NDArray, unreadable: NDArray) -> None:
-        """Note the cells that hold no number, or refuse a column that is mostly such cells."""
-        at = np.flatnonzero(unreadable)
-        commas = at[[has_ambiguous_comma(cell) for cell in cells[at]]]
-        if len(commas) or len(at) > max(np.isfinite(self.values[row]).sum(), 1):
-            first = [*commas[:1], at[0]][0]
-            advice = " Read the file with its `decimal` or `thousands` sign." * bool(len(commas))
-            raise InvalidValueError(
-                f"Column {self.plan.sources[row].name!r} should hold numbers, but has text such "
-                f"as {str(cells[first])!r} in row {self.index[first]}.{advice}"
-            )
-        self._note(row, unreadable, "text, not a number", repr(str(cells[at[0]])))
+    def has_weeks_and_days(self, rows: list[int]) -> bool:
+        """Tell whether any of these sources has an age such as 38+5."""
+        return any((self.forms[r] == Form.WEEKS_AND_DAYS).any() for r in rows if r in self.forms)
+
+    def convert_units(self, *, censored: bool) -> None:
+        """Put the values in the vocabulary's units, and note the cells that hold no number."""
+        if self.plan.is_scaled:
+            self.values[:-1] *= self.plan.factors
+        for row, forms in self.forms.items():
+            np.copyto(self.values[row], self.stated[row], where=~np.isnan(self.stated[row]))
+            unreadable = forms >= (Form.UNREADABLE if censored else Form.LIMIT)
+            self.values[row, unreadable] = np.nan
+            at_limit = (forms == Form.LIMIT) & censored
+            for marked, cause in ((unreadable, "text, not a number"), (at_limit, CENSORED)):
+                if marked.any():
+                    self._note(row, marked, cause, repr(str(self.text[row][marked.argmax()])))
+
+    def refuse_text(self) -> None:
+        """Refuse a column that is mostly text, or whose commas could mark thousands."""
+        for row, forms in self.forms.items():
+            cells, at = self.text[row], np.flatnonzero(forms >= Form.LIMIT)
+            commas = at[[has_ambiguous_comma(cell) for cell in cells[at]]]
+            if len(commas) or len(at) > max(np.isfinite(self.values[row]).sum(), 1):
+                first, advice = at[0], ""
+                if len(commas):
+                    first = commas[0]
+                    advice = " Its comma could mark decimals or thousands: write 3250 or 3.25."
+                raise InvalidValueError(
+                    f"Column {self.plan.sources[row].name!r} should hold numbers, but has text "
+                    f"such as {str(cells[first])!r} in row {self.index[first]}.{advice}"
+                )
 
     def discard_impossible(self, guess_unit: bool) -> None:
         """Turn impossible values into NaN, and note why; raise if another unit would fit."""
@@ -76,10 +129,7 @@ class Reading:
     def _note(self, row: int, marked: NDArray, cause: str, example: str) -> None:
         source = self.plan.sources[row]
         if source.is_asked:
-            self.problems.append(
-                f"{marked.sum()} in {source.name!r} ({cause}, such as {example} "
-                f"in row {self.index[marked.argmax()]})"
-            )
+            self.faults.append(Fault(source.name, source.measure, marked, cause, example))
 
     def _discard_outside(self, first_row: int, outside: NDArray, guess_unit: bool) -> None:
         marked = np.flatnonzero(outside.any(axis=1)).tolist()
@@ -144,3 +194,25 @@ class Reading:
             )
             self._discard(rows[0], clashes[pair] & (a >= b), _AT_ODDS)
             self._discard(rows[1], clashes[pair] & (a < b), _AT_ODDS)
+
+
+def _copy_numbers(frame: pd.DataFrame, positions: NDArray, values: NDArray) -> dict[int, NDArray]:
+    """Copy numeric columns to their rows of `values`, and return the cells of the other rows."""
+    if len(frame) * len(frame.columns) <= _FEW_CELLS:
+        cells = frame.to_numpy(object, copy=True, na_value=np.nan).T[positions]
+        is_text = np.array(
+            [not _PLAIN_NUMBERS.issuperset(map(type, row)) for row in cells.tolist()], bool
+        )
+        values[~is_text] = cells[~is_text]
+        cells = cells[is_text]
+    else:
+        is_text = np.array(
+            [dtype.kind not in "fiub" for dtype in frame.dtypes.values[positions]], bool
+        )
+        numbers = frame.take(positions[~is_text], axis=1).to_numpy(float, na_value=np.nan).T
+        if len(numbers) == len(values):
+            values[:] = numbers
+            return {}
+        values[~is_text] = numbers
+        cells = frame.take(positions[is_text], axis=1).to_numpy(object).T
+    return dict(zip(is_text.nonzero()[0].tolist(), cells, strict=True))

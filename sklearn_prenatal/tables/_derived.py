@@ -1,0 +1,126 @@
+"""The ages that a table's dates give.
+
+Every gestational age counts from one day per pregnancy. That day comes from the due date, else
+from an age that is stated beside its date, else from the last menstrual period. A stated age is
+kept, and the dates fill its blanks.
+"""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..exceptions import AmbiguousDateError
+from ._reading import Fault
+from ._vocabulary import column_name
+lazy from ._table import Table
+
+DATES_FOR = {
+    "ga": "scan_date with edd or lmp",
+    "ga_delivery": "delivery_date with edd or lmp, or with a scan_date and its ga",
+    "ga_blood": "blood_date with edd or lmp, or with a scan_date and its ga",
+    "maternal_age": "maternal_dob with scan_date or blood_date",
+}
+_DATE_OF = {
+    "ga": "scan_date",
+    "ga_delivery": "delivery_date",
+    "ga_blood": "blood_date",
+    "maternal_age": "maternal_dob",
+}
+_GESTATIONS = ("ga", "ga_delivery", "ga_blood")
+_TERM_DAYS = 280
+_YEAR_DAYS = 365.25
+_MOST_DAYS_APART = 7  # an age in completed weeks may lag its dates by six
+
+type Days = dict[str, dict[int | None, NDArray]]  # by measure and visit
+
+
+def derivable(measures: Collection[str]) -> frozenset[str]:
+    """Tell which ages follow from a table that has these measures."""
+    dated = [age for age in _GESTATIONS if _DATE_OF[age] in measures]
+    anchors = {age for age in dated if age in measures} | {"edd", "lmp"}.intersection(measures)
+    ages = {age for age in dated if anchors - {age}}
+    if "maternal_dob" in measures and ("scan_date" in measures or "blood_date" in measures):
+        ages.add("maternal_age")
+    return frozenset(ages)
+
+
+def add_ages(table: Table, ages: list[str]) -> tuple[pd.DataFrame, list[Fault]]:
+    """Return the table's frame with `ages` filled in, and the faults of the dates used."""
+    lacking = [age for age in ages if _lacks(table, age)]
+    try:
+        dates = table.dates()
+    except AmbiguousDateError:
+        if lacking:
+            raise
+        return table.frame, []
+    days: Days = {}
+    faults = []
+    for position, (values, unreadable) in dates.items():
+        measure, _, visit = table.columns[position]
+        days.setdefault(measure, {})[visit] = values
+        if unreadable.any() and any(measure in DATES_FOR[age] for age in lacking):
+            faults.append(table.date_fault(position, unreadable))
+
+    frame, added = table.frame.copy(deep=False), {}
+    for age in ages:
+        stated = table.locate(age) if table.has_column(age) else {}
+        for visit, derived in _derive(table, days, age):
+            if visit not in stated:
+                added[column_name(age, visit)] = derived
+                continue
+            column, fault = _merge(table, stated[visit], derived, _first(days, "edd", len(table)))
+            frame.isetitem(stated[visit], column.array)
+            faults += [fault] if fault else []
+    return pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1), faults
+
+
+def _lacks(table: Table, age: str) -> bool:
+    """Tell whether any date has no age beside it."""
+    stated = table.locate(age) if table.has_column(age) else {}
+    is_given = table.frame.notna().to_numpy().T
+    return any(
+        visit not in stated or (is_given[position] & ~is_given[stated[visit]]).any()
+        for visit, position in table.locate(_DATE_OF[age]).items()
+    )
+
+
+def _first(days: Days, measure: str, n_rows: int) -> NDArray:
+    return np.fmin.reduce([np.full(n_rows, np.nan), *days.get(measure, {}).values()])
+
+
+def _derive(table: Table, days: Days, age: str) -> Iterator[tuple[int | None, NDArray]]:
+    if age == "maternal_age":
+        tested = _first(days, "scan_date", len(table))
+        tested = np.where(np.isnan(tested), _first(days, "blood_date", len(table)), tested)
+        yield None, (tested - _first(days, "maternal_dob", len(table))) / _YEAR_DAYS
+        return
+    origin = _first(days, "edd", len(table)) - _TERM_DAYS
+    for other in filter(table.has_column, _GESTATIONS if np.isnan(origin).any() else ()):
+        for visit, position in table.locate(other).items():
+            if visit in days.get(_DATE_OF[other], ()):
+                name = table.names[position]
+                weeks = table.read(values=[name], quiet=True)[name]
+                counted_from = days[_DATE_OF[other]][visit] - np.rint(7 * weeks)
+                origin = np.where(np.isnan(origin), counted_from, origin)
+    origin = np.where(np.isnan(origin), _first(days, "lmp", len(table)), origin)
+    for visit, dated in days[_DATE_OF[age]].items():
+        yield visit, (dated - origin) / 7
+
+
+def _merge(
+    table: Table, position: int, derived: NDArray, edd: NDArray
+) -> tuple[pd.Series, Fault | None]:
+    """Fill a stated column's blanks, and drop the ages that its due date contradicts."""
+    name, measure = table.names[position], table.columns[position].measure
+    factor = table.unit_of(position)[1]
+    column = table.in_unit(position, factor)
+    stated = table.read(values=[name], check=False)[name]
+    column = column.mask(column.isna(), derived / factor)
+    at_odds = (7 * abs(stated - derived) > _MOST_DAYS_APART + 0.5) & ~np.isnan(edd)
+    if measure == "maternal_age" or not at_odds.any():
+        return column, None
+    first = at_odds.argmax()
+    example = f"{stated[first]:.1f} weeks for {derived[first]:.1f}"
+    return column.mask(at_odds), Fault(name, measure, at_odds, "at odds with the due date", example)

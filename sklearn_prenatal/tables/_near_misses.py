@@ -1,0 +1,89 @@
+"""Unread columns that look like an input, by their name and their values."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+lazy from rapidfuzz import distance, fuzz, process
+
+from ._cells import is_blank, read_cells
+from ._dates import is_date
+from ._names import Renames, is_known, is_subject_id, parse_header, usual_words, words_of
+from ._synonyms import SYNONYMS
+from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name
+
+_UNITS = {unit for measure in MEASURES.values() for unit in measure.units}
+_SAMPLE = 200  # cells that are enough to tell what a column holds
+_MOST_LABELS = 12
+
+
+def _spellings(measure: str) -> list[str]:
+    stem = measure.removesuffix("_mom")
+    spellings = SYNONYMS.get(stem, [" ".join(words_of(stem))])
+    return spellings if stem == measure else [f"{spelling} mom" for spelling in spellings]
+
+
+def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
+    """Score each name from 0 to 100 against a measure's spellings, or give 0 if it is unlike."""
+    spellings = _spellings(measure)
+    units = ["", *MEASURES[measure].units] if measure in MEASURES else [""]
+    words = [[w for w in words_of(name) if not w.isdecimal()] for name in names]
+    bare = [[w for w in own if unit_name(w) not in _UNITS] for own in words]
+    typed, usual = [" ".join(w) for w in bare], [" ".join(usual_words(w)) for w in bare]
+    usual_spellings = [" ".join(usual_words(spelling.split())) for spelling in spellings]
+    glued = [spelling.replace(" ", "") + unit for spelling in spellings for unit in units]
+
+    similar = process.cdist(typed, spellings + usual_spellings, scorer=fuzz.token_sort_ratio)
+    contained = process.cdist(usual, usual_spellings, scorer=fuzz.token_set_ratio) == 100
+    one_slip = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance) <= 1
+    score = similar.max(axis=1)
+    return np.where((score >= 80) | contained.any(axis=1) | one_slip.any(axis=1), score + 1, 0)
+
+
+@lru_cache(maxsize=256)
+def resembling(
+    names: tuple[str, ...], renames: Renames, wanted: tuple[str, ...]
+) -> list[tuple[int, str]]:
+    """Pair unread columns with the `wanted` measures that the table lacks, the most alike first."""
+    header = parse_header(names, renames)
+    unread = [
+        position
+        for position, (measure, _, _) in enumerate(header.columns)
+        if not (is_known(measure) or is_subject_id(measure) or measure in wanted)
+        and position not in header.dismissed
+    ]
+    visits = {column.visit for column in header.columns if column.per_scan}
+    pairs = []
+    for measure in wanted if unread else ():
+        held = header.positions.get(measure, {})
+        lacking = visits - held.keys() if Column(measure).per_scan else set()
+        if held and not lacking:
+            continue
+        scores = _likeness([names[position] for position in unread], measure)
+        for position, score in zip(unread, scores, strict=True):
+            if score and (not held or header.columns[position].visit in {*lacking, None}):
+                pairs.append((-score, position, measure))
+    return [(position, measure) for _, position, measure in sorted(pairs)]
+
+
+def could_hold(column: pd.Series, measure: str) -> bool:
+    """Tell whether most of a column's values would suit a measure, in some unit."""
+    cells = column.dropna().iloc[:_SAMPLE]
+    cells = cells[[not is_blank(cell) for cell in cells]]
+    if cells.empty:
+        return False
+    if measure in DATES:
+        return _most(map(is_date, cells))
+    if measure in MEASURES:
+        units, lowest, highest, _ = MEASURES[measure]
+        bare, stated, _ = read_cells(cells, units)
+        readings = (np.fmax(bare * factor, stated) for factor in units.values())
+        return any(_most((lowest <= values) & (values <= highest)) for values in readings)
+    if measure in (*SERUM_MARKERS, "fetal_heart_rate") or measure.endswith("_mom"):
+        return _most(read_cells(cells, {}).bare > 0)
+    return not is_known(measure) or cells.nunique() <= _MOST_LABELS
+
+
+def _most(marks: Iterable[bool]) -> bool:
+    return bool(np.mean(list(marks)) >= 0.5)
