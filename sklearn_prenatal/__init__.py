@@ -6,7 +6,7 @@ lazy from .newborn import SplineElasticNetGA, TukeyParetoScaler
 lazy from .roc import PlacementValueROC
 lazy from .screening import CrossTrimesterRatio, LikelihoodRatioRiskModel, MoMTransformer
 lazy from .standards import CentileTransformer
-lazy from .tables import pivot_scans
+lazy from .tables import pivot_scans, read_table
 
 __version__ = "0.2.0"
 
@@ -24,4 +24,5 @@ __all__ = [
     "SuperLearnerStacker",
     "TukeyParetoScaler",
     "pivot_scans",
+    "read_table",
 ]

@@ -2,8 +2,18 @@
 
 from ._ages import AgeFormat, parse_gestational_age
 from ._as_of import AsOf
-from ._categories import as_column, parse_labels, parse_sex, read_scores, read_yes_no, tidy_labels
+from ._categories import (
+    as_column,
+    parse_labels,
+    parse_sex,
+    ranks_of,
+    read_scores,
+    read_yes_no,
+    tidy_labels,
+)
 from ._covariates import Encoding, covariate_names, encode_covariates, learn_covariates
+from ._describe import describe_columns
+from ._files import read_table
 from ._input import (
     as_table,
     fitted_columns,
@@ -30,4 +40,12 @@ from ._targets import (
 from ._vocabulary import DATES, DOPPLER, MEASURES, SERUM_MARKERS, column_name, dated_by
 
 # The other names serve the package's estimators, and may change.
-__all__ = ["AsOf", "Table", "parse_gestational_age", "parse_sex", "pivot_scans"]
+__all__ = [
+    "AsOf",
+    "Table",
+    "describe_columns",
+    "parse_gestational_age",
+    "parse_sex",
+    "pivot_scans",
+    "read_table",
+]

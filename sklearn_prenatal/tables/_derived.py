@@ -16,18 +16,14 @@ from ._reading import Fault
 from ._vocabulary import column_name
 lazy from ._table import Table
 
+# Each age's own date, then those that it can be counted from.
 DATES_FOR = {
-    "ga": "scan_date with edd or lmp",
-    "ga_delivery": "delivery_date with edd or lmp, or with a scan_date and its ga",
-    "ga_blood": "blood_date with edd or lmp, or with a scan_date and its ga",
-    "maternal_age": "maternal_dob with scan_date or blood_date",
+    "ga": ("scan_date", "edd", "lmp"),
+    "ga_delivery": ("delivery_date", "edd", "lmp", "scan_date"),
+    "ga_blood": ("blood_date", "edd", "lmp", "scan_date"),
+    "maternal_age": ("maternal_dob", "scan_date", "blood_date"),
 }
-_DATE_OF = {
-    "ga": "scan_date",
-    "ga_delivery": "delivery_date",
-    "ga_blood": "blood_date",
-    "maternal_age": "maternal_dob",
-}
+_DATE_OF = {age: dates[0] for age, dates in DATES_FOR.items()}
 _GESTATIONS = ("ga", "ga_delivery", "ga_blood")
 _TERM_DAYS = 280
 _YEAR_DAYS = 365.25

@@ -14,6 +14,7 @@ from ._synonyms import SYNONYMS
 from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name
 
 _UNITS = {unit for measure in MEASURES.values() for unit in measure.units}
+_ALIKE = 80
 _SAMPLE = 200  # cells that are enough to tell what a column holds
 _MOST_LABELS = 12
 
@@ -38,7 +39,8 @@ def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
     contained = process.cdist(usual, usual_spellings, scorer=fuzz.token_set_ratio) == 100
     one_slip = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance) <= 1
     score = similar.max(axis=1)
-    return np.where((score >= 80) | contained.any(axis=1) | one_slip.any(axis=1), score + 1, 0)
+    least = np.where(contained.any(axis=1) | one_slip.any(axis=1), _ALIKE, 0)
+    return np.where(score >= _ALIKE, score, least)
 
 
 @lru_cache(maxsize=256)
@@ -64,7 +66,7 @@ def resembling(
         for position, score in zip(unread, scores, strict=True):
             if score and (not held or header.columns[position].visit in {*lacking, None}):
                 pairs.append((-score, position, measure))
-    return [(position, measure) for _, position, measure in sorted(pairs)]
+    return [(position, measure) for _, position, measure in sorted(pairs, key=lambda pair: pair[0])]
 
 
 def could_hold(column: pd.Series, measure: str) -> bool:

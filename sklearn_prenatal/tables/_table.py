@@ -165,7 +165,10 @@ class Table:
         measure = self._usual(measure)
         if measure not in self._header.positions:
             self.refuse_near_misses([measure])
-            dates = f" Dates serve too: {DATES_FOR[measure]}." if measure in DATES_FOR else ""
+            dates = ""
+            if measure in DATES_FOR:
+                own, *others = DATES_FOR[measure]
+                dates = f" Dates serve too: {own} with {' or '.join(others[:2])}."
             raise ValueError(
                 f"The table has no {measure!r} column. Rename yours, or pass "
                 f"columns={{'your name': {measure!r}}}.{dates} It has: {abridged(self.names)}."
@@ -237,10 +240,11 @@ class Table:
         if not self.is_named:
             return {}
         wanted = [parse_name(name).measure for name in uses]
-        for age in DATES_FOR.keys() & wanted - self._header.positions.keys():
-            wanted += [date for date in DATES if date in DATES_FOR[age]]
+        for age in [m for m in wanted if m in DATES_FOR and not self.has_column(m)]:
+            own, *others = DATES_FOR[age]
+            wanted += [own, *others] if self.has_column(own) else [own]
         wanted = [m for m in wanted if m in self._header.positions or m not in self._derivable]
-        if pairs := resembling(self.names, self.renames, tuple(sorted(set(wanted)))):
+        if pairs := resembling(self.names, self.renames, tuple(dict.fromkeys(wanted))):
             read = {self.find(name) for name in ([known] if isinstance(known, str) else known)}
             pairs = [pair for pair in pairs if pair[0] not in read]
         return {

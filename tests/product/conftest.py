@@ -103,7 +103,7 @@ def fitted(jobs):
         return {name: job.fit() for name, job in jobs.items()}
 
 
-@pytest.fixture(params=sorted({*prenatal.__all__, "AsOf"} - {"pivot_scans"}))
+@pytest.fixture(params=sorted({*prenatal.__all__, "AsOf"} - {"pivot_scans", "read_table"}))
 def name(request):
     return request.param
 
