@@ -5,7 +5,7 @@ that. A subclass that overrides ``fit`` or a way of predicting is fitted afresh 
 unless it implements the protocol anew: the inherited shortcut would pass its override by.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from inspect import getattr_static
 from typing import Any, Protocol, runtime_checkable
@@ -98,7 +98,7 @@ def class_probability(classifier: Any, X: Any, label: Any) -> NDArray:
 def take_rows(X: Any, rows: NDArray) -> Any:
     """Return the rows at these positions of a frame, array, sparse matrix or list."""
     (X,) = indexable(X)
-    if isinstance(X, list | tuple):
+    if isinstance(X, list | tuple | range):
         return [X[row] for row in rows]
     if hasattr(X, "iloc") or hasattr(X, "num_rows"):  # pandas and Arrow index columns with []
         return X.take(rows)
@@ -126,7 +126,10 @@ def fit_folds(
         yield from estimator.fit_folds(X, y, trains, **params)
     else:
         for train in trains:
-            own = {name: _rows_of(value, train, len(y)) for name, value in params.items()}
+            own = {
+                name: take_rows(value, train) if is_per_row(value, len(y)) else value
+                for name, value in params.items()
+            }
             yield RefittedFold(clone(estimator).fit(take_rows(X, train), y[train], **own), X)
 
 
@@ -153,6 +156,8 @@ def _differs(cls: type, base: type) -> bool:
     )
 
 
-def _rows_of(value: Any, rows: NDArray, n_rows: int) -> Any:
-    is_per_row = not isinstance(value, str | Mapping) and np.shape(value)[:1] == (n_rows,)
-    return take_rows(value, rows) if is_per_row else value
+def is_per_row(value: Any, n_rows: int) -> bool:
+    """Tell whether a fit argument has one entry for each row."""
+    if isinstance(value, list | tuple | range):
+        return len(value) == n_rows
+    return getattr(value, "shape", ())[:1] == (n_rows,)

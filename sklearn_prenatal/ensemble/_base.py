@@ -1,6 +1,5 @@
 """What voting and stacking share: members, held-out predictions and the refit."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
@@ -9,25 +8,37 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logit
-from sklearn import config_context, get_config
-from sklearn.base import is_classifier
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Bunch, Tags, check_array, column_or_1d, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 from tqdm import tqdm
 
 from .._base import Estimator
-from .._folds import ignored_targets
-from .._validation import binary_classes, check_choice, require_target
+from .._folds import ignored_targets, is_per_row
+from .._validation import FLAG, NONE, integer, one_of
+from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning, PrenatalWarning
+from ..tables import Table, as_frame, as_table, check_aligned, read_classes, read_input
+from ._features import feature_names, show_features
 from ._library import default_library
-from ._members import Outcome, attempt, blame, held_out, recorded, refit, response, warn_once
-from ._routing import route_by_signature
-from ._splits import Splits, make_splits, stacked_splits
+from ._members import (
+    Job,
+    Outcome,
+    attempt,
+    blame,
+    held_out,
+    in_parallel,
+    refit,
+    response,
+    warn_once,
+)
+from ._routing import route
+from ._splits import Splits, make_splits, stacked_splits, tidy_groups
+lazy from .._numerics.paths import PenalizedFit, fit_penalized
 
-PENALTIES = (None, "lasso", "scad", "mcp")
 LEAST_PROBABILITY = 1e-4
 
 
@@ -36,22 +47,20 @@ def clipped_logit(probabilities: NDArray) -> NDArray:
     return logit(np.clip(probabilities, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY))
 
 
-def _read_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray:
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
-    if weights.min() < 0 or not weights.any():
-        raise ValueError("sample_weight must not be negative, or all zero.")
-    return weights
-
-
 class BaseEnsemble(Estimator, ABC):
     """An ensemble that weighs its members by their held-out predictions."""
 
-    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+    _parameter_rules: ClassVar = {
+        "penalty": one_of("lasso", "scad", "mcp", None),
+        "on_error": one_of("raise", "drop"),
+        "n_jobs": integer() | NONE,
+        "verbose": integer(0) | FLAG,
+    }
 
     estimators: Any
     penalty: str | None
+    pos_label: Any
     cv: Any
     on_error: str
     memory: Any
@@ -59,8 +68,8 @@ class BaseEnsemble(Estimator, ABC):
     verbose: int
 
     @abstractmethod
-    def _loss(self) -> str:
-        """Check the parameters, and return "squared", "logistic" or, for votes, "zero-one"."""
+    def _choose_loss(self) -> str:
+        """Return "squared", "logistic" or, for votes, "zero-one"."""
 
     @abstractmethod
     def _weigh(
@@ -85,7 +94,7 @@ class BaseEnsemble(Estimator, ABC):
         Parameters
         ----------
         X : DataFrame or array-like
-            Handed to the members as it is.
+            The members' input. General-purpose members are not shown the columns in `left_out_`.
         y : array-like of shape (n,)
             Labels of two classes, or numbers for regressors.
         sample_weight : array-like of shape (n,), optional
@@ -101,83 +110,103 @@ class BaseEnsemble(Estimator, ABC):
         self
             The fitted ensemble.
         """
-        check_choice("penalty", self.penalty, PENALTIES)
-        check_choice("on_error", self.on_error, ("raise", "drop"))
-        members, loss = self._checked_members(), self._loss()
-        X, y = self._read_training(X, y)
-        weight = np.ones(len(y)) if sample_weight is None else _read_weights(sample_weight, len(y))
-        splits = make_splits(self.cv, X, y, groups, stratify=is_classifier(self))
+        self._check_parameters()
+        self._loss = self._choose_loss()
+        X, table, y = self._read_training(X, y, groups=groups, **fit_params)
+        weight = _read_weights(sample_weight, X, len(y))
+        groups = None if groups is None else tidy_groups(groups)
+        splits = make_splits(self.cv, X, table, y, groups, stratify=is_classifier(self))
         given = {"sample_weight": None if sample_weight is None else weight, "groups": groups}
-        given = {name: value for name, value in (given | fit_params).items() if value is not None}
-        positive = self.classes_[1] if is_classifier(self) else None
-        self._question = (positive, loss == "zero-one")
-        rows = np.concatenate([test for _, test in splits])
-        target = (y == positive).astype(float) if is_classifier(self) else y
-        if not is_classifier(self):  # what a member takes for missing must not set the weights
-            ignored = np.any([ignored_targets(member, X, y) for member in members.values()], axis=0)
+        jobs = self._plan(X, table, y, given | fit_params)
+        if is_classifier(self):
+            target = (y == self.pos_label_).astype(float)
+        else:  # what a member takes for missing must not set the weights
+            ignored = np.any([ignored_targets(job.member, X, y) for job in jobs.values()], axis=0)
             target, weight = np.where(ignored, 0, y), weight * ~ignored
+        rows = np.concatenate([test for _, test in splits])
         target, weight = target[rows], weight[rows]
 
-        # Nobody could set the requests of the default members.
-        is_routed = get_config()["enable_metadata_routing"] and self.estimators is not None
-        with config_context(enable_metadata_routing=is_routed):
-            if is_routed:
-                routed = process_routing(self, "fit", **given)
-                params = {name: dict(routed[name].fit) for name in members}
-            else:
-                params = route_by_signature(members, given)
-            jobs = {name: (member, X, y, params[name]) for name, member in members.items()}
-            self.failures_: dict[str, str] = {}
-            tried = self._run(held_out, jobs, splits, *self._question)
-            responses = pd.DataFrame({name: done.result for name, done in tried.items()}, rows)
-            risks = _risks(loss, responses.to_numpy(), target, weight)
-            self.cv_risks_ = pd.Series(risks, responses.columns).reindex(list(members))
-            fitted = self._select(jobs, responses, target, weight, stacked_splits(splits))
+        self.failures_: dict[str, str] = {}
+        tried = self._run(held_out, jobs, splits, *self._question())
+        responses = pd.DataFrame({name: done.result for name, done in tried.items()}, rows)
+        risks = _risks(self._loss, responses.to_numpy(), target, weight)
+        self.cv_risks_ = pd.Series(risks, responses.columns).reindex(list(jobs))
         self.held_out_ = responses.sort_index(kind="stable")
+        fitted = self._select(jobs, responses, target, weight, stacked_splits(splits))
         self.named_estimators_ = Bunch(**{name: done.result for name, done in fitted.items()})
         # The refit tells of bad values itself, with counts for the whole table.
-        from_folds = [notice for done in tried.values() for notice in done.notices]
+        from_folds = [warning for done in tried.values() for warning in done.warnings]
         warn_once(
-            [notice for notice in from_folds if not issubclass(notice[0], PrenatalWarning)]
-            + [notice for done in fitted.values() for notice in done.notices]
+            [warning for warning in from_folds if not isinstance(warning, PrenatalWarning)]
+            + [warning for done in fitted.values() for warning in done.warnings]
         )
         if self.failures_:
-            message = f"Members {list(self.failures_)} failed and were dropped; see failures_."
-            warnings.warn(message, FallbackWarning, stacklevel=2)
+            failed = list(self.failures_)
+            warn(f"Members {failed} failed and were dropped; see failures_.", FallbackWarning)
         return self
 
     def summary(self) -> pd.DataFrame:
         """Tabulate each member's `weight`, cross-validated `risk` and `status`."""
-        check_is_fitted(self)
+        check_is_fitted(self, "named_estimators_")
         table = pd.DataFrame({"weight": self.weights_, "risk": self.cv_risks_})
         table["status"] = np.where(table["weight"] != 0, "kept", "not selected")
         table.loc[list(self.failures_), "status"] = "failed"
         return table.rename_axis("member")
 
-    def _read_training(self, X: Any, y: Any) -> tuple[Any, NDArray]:
-        require_target(y)
-        X, y = indexable(X, column_or_1d(y, warn=True))
-        if not len(y):
-            raise ValueError("The table has no rows (0 samples).")
-        validate_data(self, X, skip_check_array=True)
+    def _read_training(self, X: Any, y: Any, **others: Any) -> tuple[Any, Table, NDArray]:
+        if y is None:
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        (X,), values = indexable(X), column_or_1d(y, warn=True)
+        per_row = {name: value for name, value in others.items() if is_per_row(value, len(values))}
+        check_aligned(X=X, y=y, **per_row | {"groups": others["groups"]})
+        if as_frame(X) is None:  # members may take anything, such as texts, so only rows are known
+            validate_data(self, X, skip_check_array=True)
+            table = as_table(np.zeros((len(values), 1)))
+        else:
+            table = read_input(self, X, reset=True)
         if not is_classifier(self):
             options = {"dtype": float, "input_name": "y", "ensure_all_finite": "allow-nan"}
-            return X, check_array(y, ensure_2d=False, **options)
-        if self.estimators is None and y.dtype.kind == "f" and (y[np.isfinite(y)] % 1).any():
+            return X, table, check_array(values, ensure_2d=False, **options)
+        is_continuous = values.dtype.kind == "f" and (values[np.isfinite(values)] % 1).any()
+        if is_continuous and self.estimators is None:
             raise ValueError(
                 "Unknown label type: y is continuous, but the default members are classifiers. "
                 "To stack regressors, pass default_library('regression') or your own."
             )
-        self.classes_ = binary_classes(y)
-        return X, y
+        labels = y if np.asarray(y).ndim == 1 else values
+        self.classes_, case, is_case = read_classes(labels, table, self.pos_label)
+        self.pos_label_ = self.classes_[case]
+        return X, table, self.classes_[np.where(is_case, case, 1 - case)]
 
-    def _run(self, job: Callable, jobs: dict[str, tuple], *shared: Any) -> dict[str, Outcome]:
-        """Run a job on each member, and return the outcomes of those that do not fail."""
-        task, drop = check_memory(self.memory).cache(attempt), self.on_error == "drop"
-        results = Parallel(self.n_jobs, return_as="generator")(
-            delayed(task)(job, name, drop, *arguments, *shared) for name, arguments in jobs.items()
-        )
-        title = job.__name__.replace("_", " ")
+    def _plan(self, X: Any, table: Table, y: NDArray, params: dict[str, Any]) -> dict[str, Job]:
+        """Settle each member's columns and fit arguments."""
+        members = {name: _with_case(m, self.pos_label) for name, m in self._members().items()}
+        self._features = {name: feature_names(member, table) for name, member in members.items()}
+        shown = {names: show_features(self, X, names) for names in set(self._features.values())}
+        self.left_out_ = [
+            n for n in table.names if any(names and n not in names for names in shown)
+        ]
+        routed = route(self if self._is_routed() else None, members, params)
+        return {
+            name: Job(member, shown[self._features[name]], y, routed[name])
+            for name, member in members.items()
+        }
+
+    def _is_routed(self) -> bool:
+        # Nobody could set the requests of the default members.
+        return get_config()["enable_metadata_routing"] and self.estimators is not None
+
+    def _question(self) -> tuple[Any, bool]:
+        """Return the class that the members are asked about, if any, and whether for a vote."""
+        return self.pos_label_ if is_classifier(self) else None, self._loss == "zero-one"
+
+    def _run(self, task: Callable, jobs: dict[str, Job], *shared: Any) -> dict[str, Outcome]:
+        """Run a task on each member, and return the outcomes of those that do not fail."""
+        config = get_config() | {"enable_metadata_routing": self._is_routed()}
+        drop = self.on_error == "drop"
+        calls = ((task, name, drop, config, job, *shared) for name, job in jobs.items())
+        results = in_parallel(check_memory(self.memory).cache(attempt), calls, self.n_jobs)
+        title = task.__name__.replace("_", " ")
         bar = tqdm(results, title, len(jobs), disable=not self.verbose, unit="member")
         outcomes = dict(zip(jobs, bar, strict=True))
         self.failures_ |= {name: done.failure for name, done in outcomes.items() if done.failure}
@@ -185,7 +214,7 @@ class BaseEnsemble(Estimator, ABC):
             raise ValueError(f"Every member failed. {next(iter(self.failures_.values()))}")
         return {name: done for name, done in outcomes.items() if not done.failure}
 
-    def _select(self, jobs: dict[str, tuple], responses: pd.DataFrame, *data: Any) -> dict:
+    def _select(self, jobs: dict[str, Job], responses: pd.DataFrame, *data: Any) -> dict:
         """Weigh the members and refit those kept; weigh anew if one of them then fails."""
         weights = pd.Series(self._weigh(responses.to_numpy(), *data), responses.columns)
         kept = weights.index[weights != 0].tolist()
@@ -198,65 +227,83 @@ class BaseEnsemble(Estimator, ABC):
             return self._select(jobs, responses.drop(columns=set(kept) - set(fitted)), *data)
         return fitted
 
-    def _regress(self, X: NDArray, y: NDArray, splits: Splits, **options: Any) -> Any:
-        from .._numerics.paths import fit_penalized
-
+    def _regress(self, X: NDArray, y: NDArray, splits: Splits, **options: Any) -> PenalizedFit:
         fit = fit_penalized(X, y, splits, penalty=self.penalty, **options)
         self.alpha_ = float(fit.alpha)
         if fit.separated:
             message = "The members separate the classes, so a ridge penalty limits the weights."
-            warnings.warn(message, FallbackWarning, stacklevel=5)
+            warn(message, FallbackWarning)
         if not fit.converged:
-            warnings.warn("The meta-learner did not converge.", ConvergenceWarning, stacklevel=5)
+            warn("The meta-learner did not converge.", ConvergenceWarning)
         return fit
 
     def _responses(self, X: ArrayLike) -> NDArray:
         """Return the kept members' responses, as an array of shape (n, kept)."""
         check_is_fitted(self, "named_estimators_")
-        columns = []
-        with recorded() as notices:
+        columns, question = [], self._question()
+        with collect_warnings() as collected:
             for name, member in self.named_estimators_.items():
                 with blame(name):
-                    columns.append(response(member, X, *self._question))
-        warn_once(notices)
+                    shown = show_features(self, X, self._features[name])
+                    columns.append(response(member, shown, *question))
+        warn_once(collected)
         return np.column_stack(columns)
 
-    def _members(self) -> dict[str, Any]:
-        """Return the members by name, or none if `estimators` is malformed."""
+    def _by_class(self, of_other: NDArray, of_case: NDArray) -> NDArray:
+        """Stack two probabilities in the order of `classes_`."""
+        is_second = self.classes_[1] == self.pos_label_
+        return np.column_stack([of_other, of_case] if is_second else [of_case, of_other])
+
+    def _likelier_class(self, probabilities: NDArray) -> NDArray:
+        """A tie is no case."""
+        case = int(self.classes_[1] == self.pos_label_)
+        is_case = probabilities[:, case] > probabilities[:, 1 - case]
+        return self.classes_[np.where(is_case, case, 1 - case)]
+
+    def _listed(self) -> dict[str, Any]:
+        """Return `estimators` by name, or none if it is malformed."""
         try:
-            return dict(default_library() if self.estimators is None else self.estimators)
+            return dict(self.estimators)
         except TypeError, ValueError:
             return {}
 
-    def _checked_members(self) -> dict[str, Any]:
-        members = self._members()
+    def _members(self) -> dict[str, Any]:
+        listed = dict(default_library()) if self.estimators is None else self._listed()
+        return {name: member for name, member in listed.items() if member != "drop"}
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        listed, members = self._listed(), self._members()
+        if listed and not members:
+            raise ValueError("All estimators are dropped. At least one is required.")
         if not members or not all(hasattr(member, "fit") for member in members.values()):
             raise ValueError("estimators must be a list of (name, estimator) pairs.")
-        reserved = {*self.get_params(deep=False)}
-        is_clashing = any(not isinstance(n, str) or "__" in n or n in reserved for n in members)
-        if is_clashing or len(members) < len(self.estimators or members):
+        reserved = self.get_params(deep=False)
+        is_clashing = any(not isinstance(n, str) or "__" in n or n in reserved for n in listed)
+        if is_clashing or len(listed) < len(self.estimators or ()):
             raise ValueError(
                 "Members need distinct names, without '__', unlike the ensemble's parameters."
             )
         if odd := [n for n, m in members.items() if is_classifier(m) != is_classifier(self)]:
             kind = "classifiers" if is_classifier(self) else "regressors"
             raise ValueError(f"All members must be {kind} here, but {odd[:5]} are not.")
-        return members
+        if self.pos_label is not None and not is_classifier(self):
+            raise ValueError("pos_label is for classifiers, but these members are regressors.")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; if `deep`, also the members by name, and theirs."""
         params = super().get_params(deep=False)
-        if deep and self.estimators is not None:
-            for name, member in self._members().items():
-                params[name] = member
+        for name, member in self._listed().items() if deep else ():
+            params[name] = member
+            if hasattr(member, "get_params"):
                 params |= {f"{name}__{key}": value for key, value in member.get_params().items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, members by name, or members' parameters as ``name__parameter``."""
+        """Set parameters, members by name (to ``"drop"`` one), or theirs as ``name__parameter``."""
         self.estimators = params.pop("estimators", self.estimators)
-        if self.estimators is not None and self._members().keys() & params.keys():
-            self.estimators = [(n, params.pop(n, member)) for n, member in self._members().items()]
+        if self._listed().keys() & params.keys():
+            self.estimators = [(n, params.pop(n, member)) for n, member in self._listed().items()]
         return super().set_params(**params)
 
     def get_metadata_routing(self) -> MetadataRouter:
@@ -270,6 +317,25 @@ class BaseEnsemble(Estimator, ABC):
         tags.target_tags.required = True
         tags.input_tags.allow_nan = True  # the members decide
         return tags
+
+
+def _with_case(member: Any, pos_label: Any) -> Any:
+    """Tell a member which label marks a case, if it asks and has not been told."""
+    if pos_label is None:
+        return member
+    unset = [key for key, value in member.get_params().items() if value is None]
+    asking = [key for key in unset if key.rpartition("__")[2] == "pos_label"]
+    return clone(member).set_params(**dict.fromkeys(asking, pos_label)) if asking else member
+
+
+def _read_weights(sample_weight: ArrayLike | None, X: Any, n_rows: int) -> NDArray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    check_aligned(X=X, sample_weight=sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.ndim > 1 or weights.min() < 0 or not weights.any():
+        raise ValueError("sample_weight must be one number per row, not negative nor all zero.")
+    return weights
 
 
 def _risks(loss: str, responses: NDArray, target: NDArray, weight: NDArray) -> NDArray:

@@ -7,6 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from .._validation import one_of
+
 
 def default_library(task: str = "classification") -> list[tuple[str, BaseEstimator]]:
     """Return three general-purpose learners for numeric columns.
@@ -24,14 +26,17 @@ def default_library(task: str = "classification") -> list[tuple[str, BaseEstimat
     list of (str, estimator)
         Members for an ensemble.
 
+    See Also
+    --------
+    sklearn_prenatal.fetal.birth_weight_learners : Members that model fetal growth.
+
     Examples
     --------
     >>> from sklearn_prenatal.ensemble import default_library
     >>> [name for name, _ in default_library("regression")]
     ['linear', 'additive', 'tree']
     """
-    if task not in ("classification", "regression"):
-        raise ValueError(f"task must be 'classification' or 'regression', not {task!r}.")
+    one_of("classification", "regression").check("task", task)
 
     def linear(on: BaseEstimator) -> BaseEstimator:
         logistic = LogisticRegression(solver="newton-cholesky", tol=1e-8)

@@ -1,11 +1,12 @@
-"""Which member gets which fit argument, where metadata routing is off."""
+"""Which member gets which fit argument."""
 
-import warnings
 from inspect import Parameter, signature
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import process_routing
 
+from .._warnings import warn
 from ..exceptions import FallbackWarning
 
 
@@ -25,23 +26,26 @@ def _keywords(estimator: Any, name: str) -> list[str]:
     if (inner := getattr(estimator, "estimator", None)) is not None:
         return _keywords(inner, name)
     members = getattr(estimator, "estimators", None) or []
-    return [name] * any(_keywords(member, name) for _, member in members)
+    return [name] if any(_keywords(m, name) for _, m in members if m != "drop") else []
 
 
-def route_by_signature(members: dict[str, Any], params: dict[str, Any]) -> dict[str, dict]:
-    """Give each argument to every member whose ``fit`` takes it."""
-    routed: dict[str, dict] = {label: {} for label in members}
-    for name, value in params.items():
-        keywords = {label: _keywords(member, name) for label, member in members.items()}
-        without = [label for label, keys in keywords.items() if not keys]
-        if name == "sample_weight" and without:
-            message = (
-                f"{len(without)} members, such as {without[0]!r}, take no sample_weight. They are "
-                "fitted without it, but judged and combined with it."
-            )
-            warnings.warn(message, FallbackWarning, stacklevel=4)
-        elif name != "groups" and len(without) == len(members):
+def route(router: Any, members: dict[str, Any], params: dict[str, Any]) -> dict[str, dict]:
+    """Give each argument to the members that request it of `router`; without one, that take it."""
+    params = {name: value for name, value in params.items() if value is not None}
+    takers = {name: {label: _keywords(m, name) for label, m in members.items()} for name in params}
+    if without := [label for label, keys in takers.get("sample_weight", {}).items() if not keys]:
+        message = (
+            f"{len(without)} members, such as {without[0]!r}, take no sample_weight. They are "
+            "fitted without it, but judged and combined with it."
+        )
+        warn(message, FallbackWarning)
+    if router is not None:
+        routed = process_routing(router, "fit", **params)
+        return {label: dict(routed[label].fit) for label in members}
+    for name in params.keys() - {"sample_weight", "groups"}:
+        if not any(takers[name].values()):
             raise TypeError(f"No member takes the fit argument {name!r}.")
-        for label, keys in keywords.items():
-            routed[label] |= dict.fromkeys(keys, value)
-    return routed
+    return {
+        label: {key: value for name, value in params.items() for key in takers[name][label]}
+        for label in members
+    }

@@ -12,22 +12,28 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
-from sklearn.utils import check_consistent_length, check_scalar, column_or_1d
 
-from .._validation import number_groups
+from .._validation import integer
+from ..tables import Table, number_groups, repeated_id
 
-Splits = list[tuple[NDArray, NDArray]]
+type Splits = list[tuple[NDArray, NDArray]]
 
 
-def make_splits(cv: Any, X: Any, y: NDArray, groups: ArrayLike | None, stratify: bool) -> Splits:
+def tidy_groups(groups: ArrayLike) -> NDArray:
+    """Spell each group as in its first row, so that any splitter takes ``"P1 "`` for ``"P1"``."""
+    codes = number_groups(groups)
+    return np.ravel(groups)[np.unique(codes, return_index=True)[1][codes]]
+
+
+def make_splits(
+    cv: Any, X: Any, table: Table, y: NDArray, groups: NDArray | None, stratify: bool
+) -> Splits:
     """List the splits. A count is capped at the number of rows, groups or rarer cases."""
-    codes = None
-    if groups is not None:
-        check_consistent_length(y, groups)
-        codes = number_groups(column_or_1d(groups))
-    if isinstance(cv, Integral):
-        cv = _splitter(check_scalar(cv, "cv", Integral, min_val=2), y, codes, stratify)
     rows = np.arange(len(y))
+    codes = None if groups is None else number_groups(groups)
+    if isinstance(cv, Integral):
+        integer(2).check("cv", cv)
+        cv = _splitter(int(cv), y, codes, stratify)
     splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, y, groups)]
     splits = [(train, test) for train, test in splits if len(test)]
     if len(splits) < 2:
@@ -38,6 +44,12 @@ def make_splits(cv: Any, X: Any, y: NDArray, groups: ArrayLike | None, stratify:
             f"cv puts a {'row' if codes is None else 'group'} on both sides of a split. Give a "
             "number of folds, or a splitter such as GroupKFold."
         )
+    name = repeated_id(table, rows) if groups is None else None
+    if name and any(repeated_id(table, np.isin(rows, test)) for _, test in splits):
+        raise ValueError(
+            f"Rows with the same {name!r} would lie on both sides of a split. Pass those ids as "
+            f"groups=, or make one row of each pregnancy with pivot_scans(scans, id={name!r})."
+        )
     return splits
 
 
@@ -47,7 +59,8 @@ def _splitter(n_folds: int, y: NDArray, groups: NDArray | None, stratify: bool) 
         most = min(most, np.unique(y, return_counts=True)[1].min())
     if most < 2:
         unit = "sample" if groups is None else "sample or group"
-        raise ValueError(f"Cross-validation is impossible with 1 {unit}{' in a class' * stratify}.")
+        where = " in a class" if stratify else ""
+        raise ValueError(f"Cross-validation is impossible with 1 {unit}{where}.")
     if groups is None:
         return (StratifiedKFold if stratify else KFold)(min(n_folds, most))
     return (StratifiedGroupKFold if stratify else GroupKFold)(min(n_folds, most))

@@ -1,19 +1,20 @@
 """The super learner: a regression on the members' out-of-fold predictions."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_scalar
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._validation import check_choice
+from .._validation import FLAG, one_of
+from .._warnings import warn
 from ..exceptions import FallbackWarning
+from ..tables import check_aligned
 from ._base import LEAST_PROBABILITY, BaseEnsemble, clipped_logit
 from ._splits import Splits
 
@@ -36,6 +37,9 @@ class SuperLearnerStacker(BaseEnsemble):
     meta_learner : {"auto", "logistic", "linear"}, default="auto"
         "auto" is logistic for classifiers, on logits of probabilities clipped to 0.0001 and
         0.9999. "linear" regresses the label on the probabilities, and clips its result so.
+    pos_label : label, optional
+        The class that marks a case. Beside a named table it is needed unless the labels say so
+        themselves, as 0 and 1 or "control" and "case" do.
     cv : int, splitter or list of splits, default=10
         The folds, for the members and for the penalty. A count gives unshuffled folds that are
         stratified by class and respect `groups`, and is capped at the size of the rarer class.
@@ -66,6 +70,15 @@ class SuperLearnerStacker(BaseEnsemble):
         The level of the penalty, chosen by cross-validation.
     classes_ : ndarray of shape (2,)
         The labels, for a classifier.
+    pos_label_ : label
+        The class that `held_out_` is about.
+    left_out_ : list of str
+        The identifiers, dates and facts of the birth that general-purpose members were not shown.
+
+    See Also
+    --------
+    PenalizedVotingClassifier : A vote among the selected members.
+    sklearn_prenatal.fetal.birth_weight_learners : Ye's 104 members.
 
     References
     ----------
@@ -83,6 +96,12 @@ class SuperLearnerStacker(BaseEnsemble):
     'additive'
     """
 
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+    _parameter_rules: ClassVar = BaseEnsemble._parameter_rules | {
+        "positive": FLAG,
+        "meta_learner": one_of("auto", "logistic", "linear"),
+    }
+
     def __init__(
         self,
         estimators: Sequence[tuple[str, BaseEstimator]] | None = None,
@@ -90,6 +109,7 @@ class SuperLearnerStacker(BaseEnsemble):
         penalty: str | None = "lasso",
         positive: bool = True,
         meta_learner: str = "auto",
+        pos_label: Any = None,
         cv: Any = 10,
         on_error: str = "raise",
         memory: Any = None,
@@ -100,6 +120,7 @@ class SuperLearnerStacker(BaseEnsemble):
         self.penalty = penalty
         self.positive = positive
         self.meta_learner = meta_learner
+        self.pos_label = pos_label
         self.cv = cv
         self.on_error = on_error
         self.memory = memory
@@ -110,49 +131,50 @@ class SuperLearnerStacker(BaseEnsemble):
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Return the probabilities of the two classes."""
         combined = self._combine(X)
-        if self._is_logistic:
-            return expit(np.column_stack([-combined, combined]))
+        if self._loss == "logistic":
+            return self._by_class(expit(-combined), expit(combined))
         probability = np.clip(combined, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-        return np.column_stack([1 - probability, probability])
+        return self._by_class(1 - probability, probability)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the likelier class, or for regressors the combined prediction."""
         if not is_classifier(self):
             return self._combine(X)
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
+        return self._likelier_class(self.predict_proba(X))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy, or for regressors the coefficient of determination."""
         metric = accuracy_score if is_classifier(self) else r2_score
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
         return metric(y, self.predict(X), sample_weight=sample_weight)
 
     def _combine(self, X: ArrayLike) -> NDArray:
         responses = self._responses(X)
         weights = [self.weights_[name] for name in self.named_estimators_]
-        return self._features(responses) @ weights + self.intercept_
+        return self._on_meta_scale(responses) @ weights + self.intercept_
 
-    def _features(self, responses: NDArray) -> NDArray:
-        return clipped_logit(responses) if self._is_logistic else responses
+    def _on_meta_scale(self, responses: NDArray) -> NDArray:
+        return clipped_logit(responses) if self._loss == "logistic" else responses
 
-    def _loss(self) -> str:
-        choices = ("auto", "linear", *["logistic"] * is_classifier(self))
-        check_choice("meta_learner", self.meta_learner, choices)
-        check_scalar(self.positive, "positive", (bool, np.bool_))
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if not is_classifier(self):
+            one_of("auto", "linear").check("meta_learner, for regressors,", self.meta_learner)
+
+    def _choose_loss(self) -> str:
         return "logistic" if is_classifier(self) and self.meta_learner != "linear" else "squared"
 
     def _weigh(
         self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
     ) -> NDArray:
-        self._is_logistic = self._loss() == "logistic"
-        options = {"loss": self._loss(), "positive": self.positive, "weight": weight}
-        fit = self._regress(self._features(responses), target, splits, **options)
+        options = {"loss": self._loss, "positive": self.positive, "weight": weight}
+        fit = self._regress(self._on_meta_scale(responses), target, splits, **options)
         self.intercept_ = float(fit.intercept)
         return fit.coef
 
     def _weigh_alone(self, name: str) -> float:
         message = "No member beats the training mean, so every prediction is that mean."
-        warnings.warn(message, FallbackWarning, stacklevel=4)
+        warn(message, FallbackWarning)
         return 0.0  # the member stays, to check later input
 
     def __sklearn_tags__(self) -> Tags:

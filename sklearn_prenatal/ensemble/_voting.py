@@ -1,16 +1,17 @@
 """A vote among the members that a penalised regression selects."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
-from .._validation import check_choice
+from .._validation import one_of
+from .._warnings import warn
 from ..exceptions import FallbackWarning
+from ..tables import check_aligned
 from ._base import BaseEnsemble, clipped_logit
 from ._splits import Splits
 
@@ -19,8 +20,8 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     """Select voters by penalised logistic regression, and let the majority decide.
 
     The regression is of the label on the members' out-of-fold votes, with no negative
-    coefficient. Every selected member then has one vote. A tie goes to ``classes_[0]``. If the
-    penalty selects no member, the one with the least risk votes alone, with a warning.
+    coefficient. Every selected member then has one vote. A tie is not a case. If the penalty
+    selects no member, the one with the least risk votes alone, with a warning.
 
     Parameters
     ----------
@@ -30,6 +31,9 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         None lets all members vote. SCAD and MCP often keep one of many similar members.
     voting : {"hard", "soft"}, default="hard"
         Count the members' labels, or average their probabilities.
+    pos_label : label, optional
+        The class that marks a case. Beside a named table it is needed unless the labels say so
+        themselves, as 0 and 1 or "control" and "case" do.
     cv : int, splitter or list of splits, default=10
         The folds, for the members and for the penalty. A count gives unshuffled folds that are
         stratified by class and respect `groups`, and is capped at the size of the rarer class.
@@ -57,7 +61,16 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     alpha_ : float
         The level of the penalty, chosen by cross-validation.
     classes_ : ndarray of shape (2,)
-        The labels, for a classifier.
+        The labels.
+    pos_label_ : label
+        The class that `held_out_` is about.
+    left_out_ : list of str
+        The identifiers, dates and facts of the birth that general-purpose members were not shown.
+
+    See Also
+    --------
+    SuperLearnerStacker : A weighted combination, for classifiers or regressors.
+    sklearn_prenatal.fetal.birth_weight_learners : Ye's 104 members.
 
     References
     ----------
@@ -73,12 +86,16 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     ['weight', 'risk', 'status']
     """
 
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+    _parameter_rules: ClassVar = BaseEnsemble._parameter_rules | {"voting": one_of("hard", "soft")}
+
     def __init__(
         self,
         estimators: Sequence[tuple[str, BaseEstimator]] | None = None,
         *,
         penalty: str | None = "scad",
         voting: str = "hard",
+        pos_label: Any = None,
         cv: Any = 10,
         on_error: str = "raise",
         memory: Any = None,
@@ -88,6 +105,7 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         self.estimators = estimators
         self.penalty = penalty
         self.voting = voting
+        self.pos_label = pos_label
         self.cv = cv
         self.on_error = on_error
         self.memory = memory
@@ -97,15 +115,18 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Return each class's share of the votes, or its mean probability for soft voting."""
         share = self._responses(X).mean(axis=1)
-        return np.column_stack([1 - share, share])
+        return self._by_class(1 - share, share)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the class with more than half of the vote."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
+        return self._likelier_class(self.predict_proba(X))
 
-    def _loss(self) -> str:
-        check_choice("voting", self.voting, ("hard", "soft"))
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy."""
+        check_aligned(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
+    def _choose_loss(self) -> str:
         return "zero-one" if self.voting == "hard" else "logistic"
 
     def _weigh(
@@ -120,7 +141,7 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
 
     def _weigh_alone(self, name: str) -> float:
         message = f"The penalty selected no voter, so {name!r}, with the least risk, votes alone."
-        warnings.warn(message, FallbackWarning, stacklevel=4)
+        warn(message, FallbackWarning)
         return 1.0
 
     def __sklearn_tags__(self) -> Tags:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
+from ..tables import AgeFormat
 from ._birth_weight import MixedEffectsBirthWeight
 from ._classifier import BirthWeightClassifier
 from ._efw import EFWTransformer
@@ -21,8 +22,8 @@ def birth_weight_learners(
     birth_effect: bool = True,
     rule: str = "outcome",
     unit: str = "mm",
-    columns: Mapping[str, str] | None = None,
-    ga_format: str = "auto",
+    columns: Mapping[str, str | None] | None = None,
+    ga_format: AgeFormat = "auto",
 ) -> list[tuple[str, BaseEstimator]]:
     """Return one learner for each formula and curve, with and without covariates.
 
@@ -46,14 +47,19 @@ def birth_weight_learners(
     unit : {"mm", "cm"}, default="mm"
         The unit of lengths whose column name states none.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        Your own column names mapped to the library's, as in ``{"FL_Rt": "fl"}``. A name mapped to
+        None is not read.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
         See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
 
     Returns
     -------
     list of (str, estimator)
         Members for an ensemble, named ``<formula>_<curve>`` and ``<formula>_<curve>_covariates``.
+
+    See Also
+    --------
+    sklearn_prenatal.SuperLearnerStacker, sklearn_prenatal.PenalizedVotingClassifier
 
     Examples
     --------
