@@ -7,17 +7,15 @@ from numpy.typing import NDArray
 
 from ..tables import Table
 
-Route = tuple[tuple[str, ...], float]  # a measure is this factor times the sum of these
+type Route = tuple[tuple[str, ...], float]  # a measure is this factor times the sum of these
 
 # HC as a multiple of BPD + OFD, and of BPD alone in a head of standard shape.
-_HEAD_FACTORS = {"outer-inner": (1.62, 3.67), "outer-outer": (np.pi / 2, 3.53)}
+HEAD_FACTORS = {"outer-inner": (1.62, 3.67), "outer-outer": (np.pi / 2, 3.53)}
 
 
 def derivations(hc_from_bpd: bool, bpd_calipers: str) -> dict[str, list[Route]]:
     """For each measure that can be derived, list the ways to do so, the best first."""
-    if bpd_calipers not in _HEAD_FACTORS:
-        raise ValueError(f"bpd_calipers must be in {list(_HEAD_FACTORS)}, not {bpd_calipers!r}.")
-    of_both, of_bpd = _HEAD_FACTORS[bpd_calipers]
+    of_both, of_bpd = HEAD_FACTORS[bpd_calipers]
     routes: dict[str, list[Route]] = {
         "ac": [(("mad",), np.pi), (("apad", "tad"), np.pi / 2)],
         "mad": [(("apad", "tad"), 1 / 2), (("ac",), 1 / np.pi)],

@@ -1,43 +1,65 @@
 """Birth weight as one more point on each fetus's growth curve."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import copy, deepcopy
-from numbers import Integral, Real
-from typing import Any, Self
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin, clone
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._folds import Fold
-from .._validation import check_share, require_target
-from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
+from .._validation import FLAG, NONE, SHARE, instance_of, integer, number, one_of, require_target
+from .._warnings import warn
+from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning, UnitError
 from ..tables import (
     MEASURES,
+    AgeFormat,
     Table,
     as_frame,
+    check_aligned,
     covariate_names,
     learn_covariates,
     parse_gestational_age,
     read_input,
+    read_target,
+    repeated_id,
+    scan_pairs,
 )
 from ._curves import CURVES
-from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
-from ._mixed_model import Fit, solve
+from ._forecast import Forecaster, Threshold
+from ._mixed_model import solve
 from ._posterior import Population
-from ._records import Records, read_births, read_records, refuse_leaks
-from ._training import TERM, Training, has_enough_dates
+from ._records import Records, read_records
+from ._training import Training, has_enough_dates
 
 _FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
 _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
+_TERM = 39.5  # where births are placed if their dates are unknown in training
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """The model of one fold. Its methods are the estimator's, with row numbers in place of X."""
+
+    forecaster: Forecaster
+    records: Records
+    uses_dates_: bool
+
+    def predict(self, rows: NDArray) -> NDArray:
+        return self.forecaster.moments(self.records.take(rows))[0]
+
+    def predict_cdf(self, rows: NDArray, grams: Threshold) -> NDArray:
+        return self.forecaster.cdf(self.records.take(rows), grams)
+
+    def cohort_centile(self, rows: NDArray, centile: float) -> pd.Series:
+        return self.forecaster.centile(self.records.take(rows), centile)
 
 
 class MixedEffectsBirthWeight(RegressorMixin, Estimator):
@@ -66,9 +88,10 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         The residual SD in grams is sigma times the fitted weight to this power, so 0 is constant
         variance and 1 a constant percentage. It is estimated by default.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
-        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+        Your column names, mapped to the package's, such as ``{"FL_Rt": "fl"}``. None dismisses a
+        column that only resembles an input.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
+        Whether an age of 38.5 is 38 and a half weeks or 38+5, for all columns or for each.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values are treated as missing with a warning, or are an error.
     max_iter : int, default=500
@@ -96,12 +119,19 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         The number of passes.
     age_range_ : tuple of float
         The first and last ages in training, in weeks.
+    uses_dates_ : bool
+        Whether enough training births had a date. If not, predictions use no delivery date.
     calibration_ : dict
         The factors on the predicted "weight" and "sd" that :meth:`recalibrate` sets.
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        The number of columns seen at fit.
+
+    See Also
+    --------
+    EFWTransformer : Adds the ``efw`` columns that this model needs.
+    BirthWeightClassifier : Turns its predictions into the probability of an outcome.
 
     References
     ----------
@@ -120,6 +150,15 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     (5, 2)
     """
 
+    _parameter_rules: ClassVar = {
+        "curve": one_of(*CURVES),
+        "covariates": instance_of(Collection, "a list of column names"),
+        "birth_effect": FLAG,
+        "variance_power": number(-1, 3) | NONE,
+        "max_iter": integer(1),
+        "tol": number(0),
+    }
+
     def __init__(
         self,
         curve: str = "spline",
@@ -127,8 +166,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         covariates: Sequence[str] = (),
         birth_effect: bool = True,
         variance_power: float | None = None,
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
         max_iter: int = 500,
         tol: float = 1e-7,
@@ -146,22 +185,27 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the population's curve to the scans in `X` and the birth weights `y`, in grams."""
         training = self._read_training(X, y)
-        self._store(training, training.fit(self.variance_power, self.max_iter, self.tol))
-        return self
+        fit = training.fit(self.variance_power, self.max_iter, self.tol)
+        forecaster = training.forecaster(fit)
+        curve, population = forecaster.curve, forecaster.population
+        self._curve_name, self._curve_state = self.curve, vars(curve)
+        self._population, self._information = population._asdict(), fit.information
+        self._deliveries, self._offsets = (forecaster.days, forecaster.counts), forecaster.offsets
+        self.calibration_ = {"weight": forecaster.weight, "sd": forecaster.sd}
+        self.uses_dates_ = training.uses_dates
 
-    def _fit_folds(self, X: Any, y: NDArray, trains: Sequence[NDArray]) -> Iterator[Fold]:
-        template = clone(self)
-        whole = template._read_training(X, y)
-        settings = self.variance_power, self.max_iter, max(self.tol, _FOLD_TOL)
-        start = whole.fit(*settings).end
-        for train in trains:
-            training = whole.keep_terms_that_vary(train)
-            part, model = training.take(train), copy(template)
-            # A term that only the held-out rows determine would bring their weights along.
-            model._store(
-                part, part.fit(*settings, start.take(train) if training is whole else None)
-            )
-            yield model, training.records.take
+        names = curve.names(training.terms)
+        self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
+        self.random_covariance_ = population.cov_factor @ population.cov_factor.T
+        sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
+        self.sigma_, self.birth_sigma_ = sigmas.tolist()
+        self.variance_power_ = float(population.power + curve.is_log)
+        ages, grams = training.records.observations(training.births)
+        self.age_range_ = (float(ages.min()), float(ages.max()))
+        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
+        self.converged_, self.is_singular_ = fit.converged, fit.is_singular
+        self.n_iter_ = fit.n_iter
+        return self
 
     def predict(self, X: ArrayLike, return_std: bool = False, *, population: bool = False) -> Any:
         """Predict birth weights.
@@ -180,18 +224,17 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         ndarray of shape (n,), or a pair of them
             The mean of the predictive distribution, in grams, and its standard deviation.
         """
-        records = self._read(X, population)
+        records = self._records(self._table(X), population)
         mean, sd = self._forecaster().moments(records)
         return (mean, sd) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
         """Return central prediction intervals in grams, as an array of shape (n, 2)."""
-        check_share(level, "level")
-        tails = (1 - level) / 2, (1 + level) / 2
-        records = self._read(X)
-        return self._forecaster().quantiles(records, tails).T
+        SHARE.check("level", level)
+        records = self._records(self._table(X))
+        return self._forecaster().quantiles(records, [(1 - level) / 2, (1 + level) / 2]).T
 
-    def predict_cdf(self, X: ArrayLike, grams: ArrayLike | Callable) -> NDArray:
+    def predict_cdf(self, X: ArrayLike, grams: ArrayLike | Threshold) -> NDArray:
         """Return each pregnancy's probability of a birth weight of at most `grams`.
 
         Parameters
@@ -208,13 +251,16 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         ndarray of shape (n,)
             Probabilities.
         """
-        records = self._read(X)
+        table = self._table(X)
+        records = self._records(table)
         if callable(grams):
             return self._forecaster().cdf(records, grams)
-        if np.shape(grams) not in ((), (1,), records.delivery.shape):
+        if np.shape(grams) not in ((), (1,), (len(table),)):
             raise ValueError(f"grams must be one number, or one per row, not {np.shape(grams)}.")
-        fixed = np.broadcast_to(np.asarray(grams, dtype=float), records.delivery.shape)
-        if hasattr(self, "feature_names_in_") and np.any((fixed > 0) & (fixed < _MOST_POUNDS)):
+        if np.size(grams) > 1:
+            check_aligned(X=table, grams=grams)
+        fixed = np.broadcast_to(np.asarray(grams, dtype=float), len(table))
+        if table.is_named and np.any((fixed > 0) & (fixed < _MOST_POUNDS)):
             raise UnitError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
         return self._forecaster().cdf(records, lambda _, rows: fixed[rows, None])
 
@@ -239,14 +285,25 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         ndarray of shape (n, k), or a pair of them
             Weights in grams, and their standard deviations.
         """
-        records = self._read(X, population)
-        ages = np.ravel(parse_gestational_age(ga, ga_format=self.ga_format))
-        if hasattr(self, "feature_names_in_"):
+        table = self._table(X)
+        records = self._records(table, population)
+        ga_format = self.ga_format if isinstance(self.ga_format, str) else "auto"
+        ages = np.ravel(parse_gestational_age(ga, ga_format=ga_format))
+        if table.is_named:
             if not np.all((ages >= MEASURES["ga"].lowest) & (ages <= MEASURES["ga"].highest)):
                 raise ValueError(f"ga must hold gestational ages in weeks, not {ga!r}.")
             self._warn_outside(ages, "ages", "the curve is extrapolated")
         mean, sd = self._forecaster().curves(records, ages)
         return (mean.T, sd.T) if return_std else mean.T
+
+    def cohort_centile(self, X: ArrayLike, centile: float) -> pd.Series:
+        """Return a centile of the weights predicted for `X`, were all born at the same age.
+
+        The result is in grams, indexed by the week of birth. It is Ye's cut-off for LGA.
+        """
+        number(0, 100).check("centile", centile)
+        records = self._records(self._table(X))
+        return self._forecaster().centile(records, centile)
 
     def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Return a copy whose predictions and intervals are rescaled to another hospital's births.
@@ -254,15 +311,17 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         Twenty births are enough to be useful. The old level counts as two more, and the old width
         of the intervals as ten, so that a handful does little harm.
         """
-        records = self._read(X)
-        births = read_births(read_input(self, X, reset=False), y, records.delivery)
+        table = self._table(X)
+        records = self._records(table)
+        dates = {"ga_delivery": records.delivery} if self.uses_dates_ else {}
+        births = read_target(y, table, "birth_weight", **dates)
         known = births > 0
         if not (n := known.sum()):
             raise ValueError("Recalibration needs at least one birth weight.")
         mean, sd = self._forecaster().moments(records)[:, known]
         ratio = (births[known].sum() / mean.sum()) ** (n / (n + 2))
-        surprise = np.sum(((births[known] / ratio - mean) / sd) ** 2)
-        widening = np.sqrt((surprise + 10) / (n + 9) * (1 + 1 / (n + 2)))
+        chi_square = np.sum(((births[known] / ratio - mean) / sd) ** 2)
+        widening = np.sqrt((chi_square + 10) / (n + 9) * (1 + 1 / (n + 2)))
         model = deepcopy(self)
         model.calibration_["weight"] *= float(ratio)
         model.calibration_["sd"] *= float(widening)
@@ -271,7 +330,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate the parameters; fixed effects have standard errors and Wald intervals."""
         check_is_fitted(self)
-        check_share(level, "level")
+        SHARE.check("level", level)
         names = [f"sd({name})" for name in CURVES[self._curve_name].parameters]
         sds = np.sqrt(self.random_covariance_.diagonal())
         estimates = pd.Series(
@@ -286,74 +345,60 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
-    def _ignores_targets(self, X: Any, y: NDArray) -> NDArray:
+    def fit_folds(self, X: Any, y: NDArray, trains: Sequence[NDArray]) -> Iterator[_Fold]:
+        """Fit to each set of row numbers in `trains`, for an ensemble's cross-validation.
+
+        The table is read once, and each fit starts from that of the whole cohort.
+        """
+        whole = clone(self)._read_training(X, y)
+        settings = self.variance_power, self.max_iter, max(self.tol, _FOLD_TOL)
+        start = whole.fit(*settings).end
+        for train in trains:
+            # A term that only the held-out rows determine would bring their weights along.
+            training = whole.keep_terms_that_vary(train)
+            part = training.take(train)
+            fit = part.fit(*settings, start.take(train) if training is whole else None)
+            yield _Fold(part.forecaster(fit), training.records, training.uses_dates)
+
+    def ignored_targets(self, X: Any, y: NDArray) -> NDArray:
+        """Mark the impossible birth weights in `y`, such as 0, which `fit` takes for missing."""
         limits = MEASURES["birth_weight"]
         return ((y < limits.lowest) | (y > limits.highest)) & (as_frame(X) is not None)
 
-    def _predicted_centile(self, X: ArrayLike, centile: float) -> tuple[NDArray, NDArray]:
-        """Return weeks of birth, and at each a centile of the weights predicted for `X`."""
-        weeks = np.arange(np.floor(self._deliveries[0][0]) - _REACH, MEASURES["ga"].highest)
-        return weeks, self._forecaster().centile(self._read(X), weeks, centile)
-
-    def _check_parameters(self) -> None:
-        if self.curve not in list(CURVES):
-            raise ValueError(f"curve must be one of {list(CURVES)}, not {self.curve!r}.")
-        check_scalar(self.birth_effect, "birth_effect", (bool, np.bool_))
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.tol, "tol", Real, min_val=0)
-        if self.variance_power is not None:
-            check_scalar(self.variance_power, "variance_power", Real, min_val=-1, max_val=3)
+    def _table(self, X: ArrayLike, reset: bool = False) -> Table:
+        if not reset:
+            check_is_fitted(self)
+        uses = ["ga", "efw", "ga_delivery"] if reset or self.uses_dates_ else ["ga", "efw"]
+        known = [self.covariates] if isinstance(self.covariates, str) else list(self.covariates)
+        pairs = scan_pairs("efw")
+        return read_input(
+            self, X, reset=reset, min_features=2, positional=pairs, uses=uses, known=known
+        )
 
     def _read_training(self, X: ArrayLike, y: ArrayLike) -> Training:
         self._check_parameters()
         require_target(y)
-        table = read_input(self, X, reset=True, min_features=2)
-        self._encoding = []
-        if len(self.covariates):
-            if not isinstance(table, Table):
-                raise ValueError("covariates need a table with named columns.")
-            self._encoding = learn_covariates(table, self.covariates)
+        table = self._table(X, reset=True)
+        self._encoding = learn_covariates(table, self.covariates) if len(self.covariates) else []
         records = read_records(table, self._encoding)
-        births = read_births(table, y, records.delivery)
-        if isinstance(table, Table):
-            refuse_leaks(table, records, births, self._encoding)
-        self._uses_dates = has_enough_dates(records, births)
-        if not self._uses_dates:
-            age = TERM if isinstance(table, Table) else np.nanmax(records.ages, initial=0)
-            records = records._replace(delivery=np.full(len(births), age))
-        own_birth = self.birth_effect or not self._uses_dates
-        terms = covariate_names(self._encoding)
-        return Training.prepare(self.curve, records, births, terms, own_birth)
-
-    def _store(self, training: Training, fit: Fit) -> None:
-        curve, population, born = training.curve, fit.end.population, training.born
-        self._curve_name, self._curve_state = self.curve, vars(curve)
-        self._population, self._information = population._asdict(), fit.information
-        self._deliveries = tabulate_deliveries(training.records.delivery[born])
-        names = curve.names(training.terms)
-        self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
-        self.random_covariance_ = population.cov_factor @ population.cov_factor.T
-        sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
-        self.sigma_, self.birth_sigma_ = sigmas.tolist()
-        self.variance_power_ = float(population.power + curve.is_log)
-        ages, grams = training.observations()
-        self.age_range_ = (float(ages.min()), float(ages.max()))
-        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
-        self.converged_, self.is_singular_ = fit.converged, fit.is_singular
-        self.n_iter_ = fit.n_iter
-        # Allow for the error of the estimates, as a regression on this many terms would.
-        n, terms = born.sum(), 3 + len(training.terms)
-        self.calibration_ = {"weight": 1.0, "sd": float(np.sqrt((n + terms) / max(n - terms, 1)))}
-        self._offsets = np.zeros(1)
-        if not self._uses_dates:  # preterm births then lie far below the rest
-            errors = self._forecaster().errors(training.records.take(born), training.births[born])
-            self._offsets = tabulate_errors(errors)
-        if not fit.converged:
-            message = (
-                f"The {self.curve} curve did not converge in {fit.n_iter} passes. Raise max_iter, "
-                "or try another curve: this one may not suit the data."
+        births = read_target(y, table, "birth_weight", ga_delivery=records.delivery)
+        if any(table.measure(item["name"]) == "birth_weight" for item in self._encoding):
+            raise ValueError("The birth weight cannot be a covariate: it is what is predicted.")
+        if len(records.ages) == 1 and (name := repeated_id(table, records.ages[0], births)):
+            raise ValueError(
+                "Several rows are scans of one pregnancy, so a split would put it on both sides. "
+                f"Make one row of them with pivot_scans(scans, id={name!r})."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        uses_dates = has_enough_dates(records, births)
+        if not uses_dates:
+            age = _TERM if table.is_named else np.nanmax(records.ages, initial=0)
+            records = records._replace(delivery=np.full(len(births), age))
+            if not self.birth_effect:
+                message = "birth_effect=False needs delivery dates, so the birth has its effect."
+                warn(message, FallbackWarning)
+        birth_shift = bool((self.birth_effect or not uses_dates) and records.usable.any())
+        curve = CURVES[self.curve].for_data(*records.observations(births), birth_shift)
+        return Training(curve, records, births, covariate_names(self._encoding), uses_dates)
 
     def _forecaster(self) -> Forecaster:
         curve = CURVES[self._curve_name](**self._curve_state)
@@ -365,30 +410,27 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         first, last = self.age_range_
         outside = (ages < first - _REACH) | (ages > last + _REACH)
         if outside.any():
-            message = (
+            warn(
                 f"{outside.sum()} {what} lie over a week outside the training ages of {first:.1f} "
-                f"to {last:.1f} weeks, so {consequence}."
+                f"to {last:.1f} weeks, so {consequence}.",
+                ExtrapolationWarning,
             )
-            warnings.warn(message, ExtrapolationWarning, stacklevel=4)
         return outside
 
-    def _read(self, X: ArrayLike, population: bool = False) -> Records:
-        if isinstance(X, Records):  # read already, by _fit_folds
-            return X
-        check_is_fitted(self)
-        table = read_input(self, X, reset=False)
+    def _records(self, table: Table, population: bool = False) -> Records:
+        """Read the pregnancies to predict for; `population` hides their scans' weights."""
         records = read_records(table, self._encoding)
-        if not self._uses_dates:
+        if not self.uses_dates_:
             records = records._replace(delivery=np.full(len(table), self._deliveries[0][0]))
         if population:
             return records._replace(grams=np.full_like(records.grams, np.nan))
-        if isinstance(table, Table):
+        if table.is_named:
             weighed = np.where(records.usable, records.ages, np.nan)
             records.grams[self._warn_outside(weighed, "scans", "they are not used")] = np.nan
             self._warn_outside(records.delivery, "deliveries", "the curve is extrapolated")
         if n_blank := np.sum(~records.usable.any(axis=0)):
             message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
-            warnings.warn(message, MissingDataWarning, stacklevel=3)
+            warn(message, MissingDataWarning)
         return records
 
     def __sklearn_tags__(self) -> Tags:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from inspect import signature
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,22 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._validation import FLAG, one_of
 from ..exceptions import UnitError
-from ..tables import MEASURES, Table, column_name, fitted_columns, input_names, read_input
-from ._biometry import derivations, open_routes, read_biometry, source_measures
+from ..tables import (
+    MEASURES,
+    AgeFormat,
+    Table,
+    abridged,
+    column_name,
+    fitted_columns,
+    input_names,
+    read_input,
+)
+from ._biometry import HEAD_FACTORS, Route, derivations, open_routes, read_biometry, source_measures
 from ._formulas import FORMULAS
 
-Choice = str | Callable[..., NDArray]
+type Choice = str | Callable[..., NDArray]
 
 _HADLOCK_BY_PREFERENCE = (
     "hadlock_1985_hc_ac_fl",
@@ -46,6 +56,10 @@ def _inputs(formula: Choice) -> tuple[str, ...]:
         hint = f" Close names: {close}." if close else ""
         raise ValueError(f"Unknown formula {formula!r}; efw_formulas() lists them.{hint}")
     return FORMULAS[formula].inputs
+
+
+def _measures(formulas: Sequence[Choice]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for formula in formulas for name in _inputs(formula)))
 
 
 def _grams(formula: Choice, biometry: dict[str, NDArray]) -> NDArray:
@@ -87,9 +101,10 @@ class EFWTransformer(TransformerMixin, Estimator):
         How BPD was measured. It matters only for a derived HC, which is 1.62 (BPD + OFD) or
         3.67 BPD for "outer-inner", and pi/2 (BPD + OFD) or 3.53 BPD for "outer-outer".
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
-        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+        Your column names, mapped to the package's, such as ``{"FL_Rt": "fl"}``. None dismisses a
+        column that only resembles an input.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
+        Whether an age of 38.5 is 38 and a half weeks or 38+5, for all columns or for each.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values become NaN with a warning, or an error.
 
@@ -98,11 +113,16 @@ class EFWTransformer(TransformerMixin, Estimator):
     formula_ : str, callable or list
         The formula in use.
     efw_columns_ : list of str
-        The names of the columns that are added.
+        The names of the columns that are added to a table with the training visits.
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        The number of columns seen at fit.
+
+    See Also
+    --------
+    sklearn_prenatal.fetal.efw_formulas : Lists the published formulas.
+    MixedEffectsBirthWeight : Predicts birth weight from these columns.
 
     References
     ----------
@@ -118,7 +138,7 @@ class EFWTransformer(TransformerMixin, Estimator):
     0  38+0  328.1  331.6  69.4  2990.7
     """
 
-    _is_row_wise = True
+    _parameter_rules: ClassVar = {"hc_from_bpd": FLAG, "bpd_calipers": one_of(*HEAD_FACTORS)}
 
     def __init__(
         self,
@@ -127,8 +147,8 @@ class EFWTransformer(TransformerMixin, Estimator):
         unit: str = "mm",
         hc_from_bpd: bool = False,
         bpd_calipers: str = "outer-inner",
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
     ) -> None:
         self.formula = formula
@@ -141,40 +161,43 @@ class EFWTransformer(TransformerMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Settle the formula and check that `X` has its inputs; `y` is ignored."""
+        self._check_parameters()
         is_auto = isinstance(self.formula, str) and self.formula == "auto"
         is_single = isinstance(self.formula, str) or not np.iterable(self.formula)
         formulas: list[Any] = [self.formula] if is_single else list(self.formula)  # type: ignore[arg-type]
-        self._array_order = _AUTO_ORDER if is_auto else self._measures(formulas)
-        table = read_input(
-            self, X, reset=True, min_features=1 if is_auto else len(self._array_order)
-        )
-        if not isinstance(table, Table):
-            table = self._name_columns(table)
+        if not formulas or len(set(map(_name, formulas))) < len(formulas):
+            raise ValueError(f"A list needs formulas with distinct names, not {self.formula!r}.")
+        self._array_order = _AUTO_ORDER if is_auto else _measures(formulas)
+        n_needed = 1 if is_auto else len(self._array_order)
+        table = self._table(X, self._array_order, reset=True, min_features=n_needed)
         if is_auto:
             formulas = [self._best_hadlock(table)]
         self._require_inputs(table, formulas)
         self.formula_ = formulas[0] if is_single else formulas
-        stems = ["efw"] if is_single else [f"efw_{_name(formula)}" for formula in formulas]
-        if len(set(stems)) < max(len(stems), 1):
-            raise ValueError(f"A list needs formulas with distinct names, not {self.formula!r}.")
-        if taken := [stem for stem in stems if table.has(stem)]:
+        if taken := [stem for stem in self._stems() if table.has(stem)]:
             raise ValueError(
                 f"The table already has {taken[0]!r} columns. Drop or rename them to estimate "
                 "weights anew, or leave this step out to use them."
             )
-        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
-        visits = table.visits(*source_measures(table, self._measures(formulas), routes))
-        self.efw_columns_ = [column_name(stem, visit) for stem in stems for visit in visits]
+        self.efw_columns_ = self._names(table)
         return self
 
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
-        """Return the fitted columns of `X`, followed by the estimated weights."""
+        """Return the fitted columns of `X` and any further visits, then the estimated weights."""
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        if not isinstance(table, Table):
-            return self._weights(self._name_columns(table))
-        table = fitted_columns(table, self.feature_names_in_)
-        return table.beside(self._weights(table), self.efw_columns_)
+        formulas = list(self._stems().values())
+        table = fitted_columns(self, self._table(X, _measures(formulas), reset=False))
+        biometry = read_biometry(table, _measures(formulas), self._routes())
+        grams = np.hstack([_grams(formula, biometry) for formula in formulas])
+        names, absurd = self._names(table), (grams <= 0) | np.isinf(grams)
+        if absurd.any():
+            table.report(
+                f"{count} in {name!r} (the formula gives no positive weight at this size)"
+                for name, count in zip(names, absurd.sum(axis=0), strict=True)
+                if count
+            )
+            grams[absurd] = np.nan
+        return table.beside(grams, names)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
@@ -182,19 +205,32 @@ class EFWTransformer(TransformerMixin, Estimator):
         kept = names if hasattr(self, "feature_names_in_") else names[:0]
         return np.array([*kept, *self.efw_columns_], dtype=object)
 
-    @staticmethod
-    def _measures(formulas: list[Choice]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for formula in formulas for name in _inputs(formula)))
+    def is_row_wise(self) -> bool:
+        """Return True: `fit` learns only how to read a table, so an ensemble applies it once."""
+        return True
 
-    def _name_columns(self, X: NDArray) -> Table:
-        frame = pd.DataFrame(dict(zip(self._array_order, X.T, strict=False)))
-        return Table(
-            frame,
-            unit=self.unit,
-            ga_format=self.ga_format,
-            on_invalid=self.on_invalid,
-            guess_unit=False,
+    def _routes(self) -> dict[str, list[Route]]:
+        return derivations(self.hc_from_bpd, self.bpd_calipers)
+
+    def _table(self, X: ArrayLike, measures: Sequence[str], **options: Any) -> Table:
+        routes = self._routes()
+        sources = [name for m in measures for names, _ in routes.get(m, ()) for name in names]
+        uses = list(dict.fromkeys([*measures, *sources]))
+        order = self._array_order
+        return read_input(
+            self, X, positional=lambda _: order, check_unnamed=True, uses=uses, **options
         )
+
+    def _stems(self) -> dict[str, Choice]:
+        """Map the name of each set of output columns to its formula."""
+        if isinstance(self.formula_, list):
+            return {f"efw_{_name(formula)}": formula for formula in self.formula_}
+        return {"efw": self.formula_}
+
+    def _names(self, table: Table) -> list[str]:
+        stems = self._stems()
+        sources = source_measures(table, _measures(list(stems.values())), self._routes())
+        return [column_name(stem, visit) for stem in stems for visit in table.visits(*sources)]
 
     def _best_hadlock(self, table: Table) -> str:
         # An HC derived from BPD alone would add nothing to a formula that takes BPD.
@@ -207,32 +243,19 @@ class EFWTransformer(TransformerMixin, Estimator):
         return next(name for name in _HADLOCK_BY_PREFERENCE if usual.issuperset(_inputs(name)))
 
     def _require_inputs(self, table: Table, formulas: list[Choice]) -> None:
-        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
+        routes = self._routes()
         for formula in formulas:
             for measure in _inputs(formula):
-                if not open_routes(table, measure, routes):
-                    ways = [" and ".join(sources) for sources, _ in routes.get(measure, ())]
-                    ways += ["bpd with hc_from_bpd=True"] * (measure == "hc" and len(ways) == 1)
-                    raise ValueError(
-                        f"Formula {_name(formula)!r} needs {', or '.join([measure, *ways])}, but "
-                        f"the columns are {list(table.names[:12])}{'...' * (len(table.names) > 12)}"
-                        f". Name yours with columns={{'your name': {measure!r}}}."
-                    )
-
-    def _weights(self, table: Table) -> NDArray:
-        formulas = self.formula_ if isinstance(self.formula_, list) else [self.formula_]
-        routes = derivations(self.hc_from_bpd, self.bpd_calipers)
-        biometry = read_biometry(table, self._measures(formulas), routes)
-        grams = np.hstack([_grams(formula, biometry) for formula in formulas])
-        absurd = (grams <= 0) | np.isinf(grams)
-        if absurd.any():
-            table.report(
-                f"{count} in {name!r} (the formula gives no positive weight at this size)"
-                for name, count in zip(self.efw_columns_, absurd.sum(axis=0), strict=True)
-                if count
-            )
-            grams[absurd] = np.nan
-        return grams
+                if open_routes(table, measure, routes):
+                    continue
+                ways = [measure, *(" and ".join(names) for names, _ in routes.get(measure, ()))]
+                if measure == "hc" and not self.hc_from_bpd:
+                    ways.append("bpd with hc_from_bpd=True")
+                raise ValueError(
+                    f"Formula {_name(formula)!r} needs {', or '.join(ways)}, but the table has "
+                    f"{abridged(table.names)}. Name yours with "
+                    f"columns={{'your name': {measure!r}}}."
+                )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

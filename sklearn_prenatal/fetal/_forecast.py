@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from ..tables import MEASURES
 from ._curves import Curve
 from ._mixture import Mixture
 from ._posterior import Population, blocks, condition, rotate
 from ._records import Records
+
+# From the possible deliveries of some rows, and those rows' positions, to weights in grams.
+type Threshold = Callable[[NDArray, NDArray], NDArray]
 
 _MAX_DAYS = 210
 _HALF_A_DAY = 0.5 / 7
@@ -60,7 +65,7 @@ class Forecaster(NamedTuple):
             result[:, rows] = [mixture.quantile(level) for level in levels]
         return result
 
-    def cdf(self, records: Records, threshold: Callable[[NDArray, NDArray], NDArray]) -> NDArray:
+    def cdf(self, records: Records, threshold: Threshold) -> NDArray:
         """Return the probabilities of weighing at most ``threshold(deliveries, rows)``."""
         result = np.empty(len(records.delivery))
         for rows, mixture in self._mixtures(records):
@@ -85,12 +90,14 @@ class Forecaster(NamedTuple):
             result[rows] = (result[rows] - centres[0]) / sds[0]
         return result
 
-    def centile(self, records: Records, ages: NDArray, centile: float) -> NDArray:
-        """Return a centile of the fetuses' predicted weights, were all born at each of `ages`."""
+    def centile(self, records: Records, centile: float) -> pd.Series:
+        """Return a centile of the fetuses' predicted weights, were all born in the same week."""
+        ages = np.arange(np.floor(self.days[0]) - 1, MEASURES["ga"].highest)
         parts = blocks(len(records.delivery), len(ages) + len(records.ages))
         centres = [self._normals(records, rows, ages[:, None], is_birth=True)[0] for rows in parts]
         cutoffs = np.percentile(np.hstack(centres), centile, axis=1)
-        return np.exp(cutoffs) if self.curve.is_log else cutoffs
+        grams = np.exp(cutoffs) if self.curve.is_log else cutoffs
+        return pd.Series(grams, pd.Index(ages, name="ga_delivery"))
 
     def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, Mixture]]:
         last_scan = np.fmax.reduce(records.ages, initial=-np.inf)

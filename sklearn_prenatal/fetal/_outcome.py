@@ -1,32 +1,33 @@
 """Macrosomia, and large or small for gestational age, as labels."""
 
-import warnings
 from collections.abc import Mapping
-from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._validation import require_target
+from .._validation import FLAG, NONE, instance_of, number, one_of, require_target
+from .._warnings import collect_warnings, warn
 from ..exceptions import MissingDataWarning
 from ..standards import GrowthChart
-from ..tables import MEASURES, Table, parse_sex, read_input
-from ._records import read_births
+from ..tables import MEASURES, AgeFormat, Table, parse_sex, read_input, read_target
 
-_CENTILES = {"macrosomia": None, "lga": 90, "sga": 10}
+_CENTILES = {"lga": 90, "sga": 10}
+_MACROSOMIA = 4000
 _BIRTH_WEIGHT, _DELIVERY = MEASURES["birth_weight"], MEASURES["ga_delivery"]
+
+KIND = one_of("macrosomia", *_CENTILES)
 
 
 class BirthWeightOutcome(Estimator):
     """The definition of an outcome. Fitted to one cohort, it can label another.
 
     A table needs `ga_delivery` for LGA and SGA. An array without names has that in its first
-    column, and no sex.
+    column, and no sex. An option that the outcome has no use for is an error.
 
     Parameters
     ----------
@@ -38,17 +39,18 @@ class BirthWeightOutcome(Estimator):
         of the boys' and girls' cut-offs.
     centile : float, optional
         By default 90 for LGA and 10 for SGA.
-    grams : float, default=4000
-        The threshold of macrosomia.
+    grams : float, optional
+        The threshold of macrosomia, by default 4000.
     by_sex : bool, optional
         Whether centiles are by the `sex` column. By default a published chart's are, if there is
         such a column, and a cohort's are not.
     sex_codes : dict, optional
         The meaning of numeric codes, such as ``{1: "male", 2: "female"}``.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
-        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+        Your column names, mapped to the package's, such as ``{"FL_Rt": "fl"}``. None dismisses a
+        column that only resembles an input.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
+        Whether an age of 38.5 is 38 and a half weeks or 38+5, for all columns or for each.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values are treated as missing with a warning, or are an error.
 
@@ -56,8 +58,15 @@ class BirthWeightOutcome(Estimator):
     ----------
     cutoffs_ : DataFrame or None
         The cohort's own cut-offs in grams, by day: `ga_delivery`, `female`, `male` and `pooled`.
+    centile_ : float or None
+        The centile in use, if any.
     uses_sex_ : bool
         Whether the cut-off depends on sex.
+
+    See Also
+    --------
+    birth_weight_outcome : Labels one cohort in one call.
+    BirthWeightClassifier : Predicts the outcome before birth.
 
     Examples
     --------
@@ -69,17 +78,24 @@ class BirthWeightOutcome(Estimator):
     [1, 0]
     """
 
+    _parameter_rules: ClassVar = {
+        "kind": KIND,
+        "chart": instance_of(str | GrowthChart, "a chart's name or a GrowthChart"),
+        "grams": number(_BIRTH_WEIGHT.lowest, _BIRTH_WEIGHT.highest) | NONE,
+        "by_sex": FLAG | NONE,
+    }
+
     def __init__(
         self,
         kind: str = "macrosomia",
         *,
         chart: str | GrowthChart = "cohort",
         centile: float | None = None,
-        grams: float = 4000,
+        grams: float | None = None,
         by_sex: bool | None = None,
         sex_codes: Mapping[Any, str] | None = None,
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
     ) -> None:
         self.kind = kind
@@ -92,77 +108,94 @@ class BirthWeightOutcome(Estimator):
         self.ga_format = ga_format
         self.on_invalid = on_invalid
 
+    @property
+    def uses_dates(self) -> bool:
+        """Whether the cut-off depends on the age at delivery."""
+        return self.kind in list(_CENTILES)
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the cohort's centiles, if they are needed, from the birth weights `y` in grams."""
-        table = self._settle(X)
+        self._check_parameters()
         require_target(y)
-        weeks, male = self._births(table)
-        self._learn(weeks, male, read_births(table, y, weeks))
+        is_own = self.uses_dates and self.chart == "cohort"
+        is_sexed = self.uses_dates and not is_own and self._chart().uses_sex
+        table = read_outcome_input(self, X, reset=True)
+        if self.by_sex is None and is_sexed:
+            table.refuse_near_misses(["sex"])
+        self.uses_sex_ = bool(is_sexed and table.has("sex") if self.by_sex is None else self.by_sex)
+        if self.uses_sex_ and not (is_own or is_sexed):
+            raise ValueError(f"by_sex=True needs a chart with curves by sex, not {self.chart!r}.")
+        if self.sex_codes is not None and not self.uses_sex_:
+            raise ValueError(
+                "sex_codes has no effect, since these centiles are not by sex. Leave it out, or "
+                "pass by_sex=True and a 'sex' column."
+            )
+        self.centile_ = _CENTILES.get(self.kind) if self.centile is None else self.centile
+        weeks, male = read_deliveries(self, table), read_sexes(self, table)
+        grams = read_target(y, table, "birth_weight", ga_delivery=weeks)
+        self.cutoffs_: pd.DataFrame | None = None
+        if is_own:
+            self._require_dates(table)
+            self.cutoffs_ = _cohort_cutoffs(weeks, male, grams, self.centile_)
         return self
 
     def label(self, X: ArrayLike, y: ArrayLike) -> pd.Series:
         """Return 1 for a case and 0 otherwise; NaN, with a warning, where that cannot be told."""
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        weeks, male = self._births(table)
-        labels = self._labels(weeks, male, read_births(table, y, weeks))
-        index = table.frame.index if isinstance(table, Table) else None
+        table = read_outcome_input(self, X, reset=False)
+        self._require_dates(table)
+        weeks, male = read_deliveries(self, table), read_sexes(self, table)
+        grams = read_target(y, table, "birth_weight", ga_delivery=weeks)
+        labels = mark_cases(self, weeks, male, grams)
         if n_unknown := np.isnan(labels).sum():
-            causes = (
-                "no birth weight" + ", no delivery date, or one outside the chart" * self._dated
+            causes = "no birth weight"
+            if self.uses_dates:
+                causes += ", no delivery date, or one outside the chart"
+            warn(f"{n_unknown} pregnancies have {causes}. Their label is NaN.", MissingDataWarning)
+        return pd.Series(labels, table.frame.index, float if n_unknown else int, name=self.kind)
+
+    def cutoff(self, weeks: ArrayLike, male: ArrayLike = np.nan) -> NDArray:
+        """Return the weight in grams that divides cases from others, or NaN outside the chart.
+
+        `weeks` are ages at delivery, as numbers. `male` is 1, 0, or NaN where the sex is unknown.
+        """
+        check_is_fitted(self)
+        if not self.uses_dates:
+            return np.full(
+                np.shape(weeks), _MACROSOMIA if self.grams is None else self.grams, float
             )
-            message = f"{n_unknown} pregnancies have {causes}. Their label is NaN."
-            warnings.warn(message, MissingDataWarning, stacklevel=2)
-        return pd.Series(labels, index, float if n_unknown else int, name=self.kind)
+        male = np.asarray(male if self.uses_sex_ else np.nan)
+        if self.cutoffs_ is None:
+            return self._chart().cutoff(self.centile_, weeks, male)
+        days, *by_sex = self.cutoffs_.to_numpy().T
+        girls, boys, pooled = (np.interp(weeks, days, cutoffs) for cutoffs in by_sex)
+        return np.where(male == 1, boys, np.where(male == 0, girls, pooled))
 
-    @property
-    def _dated(self) -> bool:
-        return self.kind != "macrosomia"
-
-    @property
-    def _is_own(self) -> bool:
-        return self._dated and self.chart == "cohort"
-
-    @property
-    def _centile(self) -> Any:
-        return _CENTILES[self.kind] if self.centile is None else self.centile
-
-    def _settle(self, X: ArrayLike) -> Table | NDArray:
-        """Check the parameters, and decide from the columns whether sex is used."""
-        if self.kind not in list(_CENTILES):
-            raise ValueError(f"The outcome must be one of {list(_CENTILES)}, not {self.kind!r}.")
-        check_scalar(self.grams, "grams", Real, min_val=_BIRTH_WEIGHT.lowest)
-        if self._dated:
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.uses_dates:
             ends = (50, 99.9) if self.kind == "lga" else (1, 50)
-            check_scalar(self._centile, "centile", Real, min_val=ends[0], max_val=ends[1])
-        table = read_input(self, X, reset=True)
-        self.cutoffs_: pd.DataFrame | None = None
-        is_sexed = self._dated and not self._is_own and self._chart().uses_sex
-        by_default = is_sexed and isinstance(table, Table) and table.has("sex")
-        self.uses_sex_ = bool(by_default if self.by_sex is None else self.by_sex and self._dated)
-        return table
-
-    def _births(self, table: Table | NDArray, need_dates: bool = True) -> tuple[NDArray, NDArray]:
-        """Read the weeks at delivery and who is a boy, as far as the outcome needs them."""
-        weeks = male = np.full(len(table), np.nan)
-        if not isinstance(table, Table):
-            return table[:, 0] if self._dated else weeks, male
-        if self._dated and (need_dates or table.has("ga_delivery")):
-            weeks = table.numbers("ga_delivery")
-        if self.uses_sex_:
-            male = parse_sex(table.column("sex"), self.sex_codes)
-        return weeks, male
-
-    def _learn(self, weeks: NDArray, male: NDArray, grams: NDArray) -> None:
-        if self._is_own:
-            ends = (_DELIVERY.lowest, _DELIVERY.highest)
-            chart = GrowthChart.from_cohort(
-                weeks, grams, male=male, ga_range=ends, ga_format="decimal"
+            (number(*ends) | NONE).check("centile", self.centile)
+            unused = {"grams": self.grams is not None}
+        else:
+            unused = {
+                "chart": self.chart != "cohort",
+                "centile": self.centile is not None,
+                "by_sex": bool(self.by_sex),
+                "sex_codes": self.sex_codes is not None,
+            }
+        if name := next((name for name, is_given in unused.items() if is_given), None):
+            raise ValueError(
+                f"{name} has no effect on {self.kind!r}, so leave it out. 'macrosomia' is defined "
+                "by grams, and 'lga' and 'sga' by a centile of a chart."
             )
-            days = np.arange(7 * ends[0], 7 * ends[1] + 1) / 7
-            cutoffs = chart.cutoff(self._centile, days[:, None], [0, 1, np.nan])
-            names = ["ga_delivery", "female", "male", "pooled"]
-            self.cutoffs_ = pd.DataFrame(np.column_stack([days, cutoffs]), columns=names)
+
+    def _require_dates(self, table: Table) -> None:
+        if self.uses_dates and not table.has("ga_delivery"):
+            raise ValueError(
+                f"{self.kind!r} needs the age at delivery, but X has no 'ga_delivery' column. "
+                "Name yours with columns={'your name': 'ga_delivery'}."
+            )
 
     def _chart(self) -> GrowthChart:
         if not isinstance(self.chart, GrowthChart):
@@ -171,26 +204,51 @@ class BirthWeightOutcome(Estimator):
             raise ValueError(f"chart must be a chart of weight, not of {self.chart.measure!r}.")
         return self.chart
 
-    def _cutoff(self, weeks: NDArray, male: NDArray) -> NDArray:
-        if not self._dated:
-            return np.full(weeks.shape, float(self.grams))
-        if not self._is_own:
-            return self._chart().cutoff(self._centile, weeks, male)
-        if self.cutoffs_ is None:
-            raise ValueError("The cohort's centiles are unknown: it had too few delivery dates.")
-        days, *by_sex = self.cutoffs_.to_numpy().T
-        girls, boys, pooled = (np.interp(weeks, days, cutoffs) for cutoffs in by_sex)
-        return np.where(male == 1, boys, np.where(male == 0, girls, pooled))
-
-    def _labels(self, weeks: NDArray, male: NDArray, grams: NDArray) -> NDArray:
-        excess = grams - self._cutoff(weeks, male)
-        return np.where(np.isnan(excess), np.nan, excess < 0 if self.kind == "sga" else excess > 0)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.required = True
         return tags
+
+
+def _cohort_cutoffs(weeks: NDArray, male: NDArray, grams: NDArray, centile: Any) -> pd.DataFrame:
+    ends = (_DELIVERY.lowest, _DELIVERY.highest)
+    chart = GrowthChart.from_cohort(weeks, grams, male=male, ga_range=ends, ga_format="decimal")
+    days = np.arange(7 * ends[0], 7 * ends[1] + 1) / 7
+    cutoffs = chart.cutoff(centile, days[:, None], [0, 1, np.nan])
+    names = ["ga_delivery", "female", "male", "pooled"]
+    return pd.DataFrame(np.column_stack([days, cutoffs]), columns=names)
+
+
+def read_outcome_input(outcome: BirthWeightOutcome, X: Any, *, reset: bool) -> Table:
+    """Read `X` with the outcome's options."""
+    uses = ["ga_delivery"] if outcome.uses_dates else []
+    return read_input(outcome, X, reset=reset, positional=lambda _: ["ga_delivery"], uses=uses)
+
+
+def read_deliveries(outcome: BirthWeightOutcome, table: Table) -> NDArray:
+    """Return the ages at delivery: NaN where unknown, or if the outcome needs none."""
+    if outcome.uses_dates and table.has("ga_delivery"):
+        return table.numbers("ga_delivery")
+    return np.full(len(table), np.nan)
+
+
+def read_sexes(outcome: BirthWeightOutcome, table: Table) -> NDArray:
+    """Return 1 for a boy and 0 for a girl: NaN where unknown, or if the outcome needs no sex."""
+    if not outcome.uses_sex_:
+        return np.full(len(table), np.nan)
+    codes = outcome.sex_codes
+    if codes is None and isinstance(outcome.chart, GrowthChart):
+        codes = outcome.chart.sex_codes
+    return parse_sex(table.column("sex"), codes)
+
+
+def mark_cases(
+    outcome: BirthWeightOutcome, weeks: NDArray, male: NDArray, grams: NDArray
+) -> NDArray:
+    """Return 1 for a case, 0 for another birth, and NaN where that cannot be told."""
+    excess = grams - outcome.cutoff(weeks, male)
+    return np.where(np.isnan(excess), np.nan, excess < 0 if outcome.kind == "sga" else excess > 0)
 
 
 def birth_weight_outcome(
@@ -215,6 +273,10 @@ def birth_weight_outcome(
     Series
         1 for a case and 0 otherwise; NaN, with a warning, where that cannot be told.
 
+    See Also
+    --------
+    BirthWeightOutcome : The same definition as an estimator, to label another cohort.
+
     Examples
     --------
     >>> from sklearn_prenatal.fetal import birth_weight_outcome
@@ -226,6 +288,6 @@ def birth_weight_outcome(
     if X is None:
         X = pd.DataFrame({"birth_weight": birth_weight})
     definition = BirthWeightOutcome(outcome, **options)
-    with warnings.catch_warnings(action="ignore"):  # labelling tells of the same values
+    with collect_warnings():  # labelling tells of the same values
         definition.fit(X, birth_weight)
     return definition.label(X, birth_weight)

@@ -1,17 +1,18 @@
 """A training cohort as arrays, with the curve that is to be fitted to it."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 
+from .._warnings import warn
 from ..exceptions import FallbackWarning, MissingDataWarning
-from ._curves import CURVES, Curve
+from ._curves import Curve
+from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
 from ._mixed_model import Fit, Start, first_guess, fit_population
 from ._records import Records
 
-TERM = 39.5  # where births are placed if their dates are unknown in training
 _ENOUGH_DATES = 50
 
 
@@ -23,20 +24,12 @@ def has_enough_dates(records: Records, births: NDArray) -> bool:
         raise ValueError(f"Two birth weights are needed, but y has {n_weighed} sample(s).")
     enough = bool(n_dated >= min(_ENOUGH_DATES, n_weighed / 2))
     if unused := len(births) - (n_dated if enough else n_weighed):
-        message = (
-            f"{unused} pregnancies lack a birth weight or its date; only their scans are used."
-        )
-        warnings.warn(message, MissingDataWarning, stacklevel=4)
+        message = "pregnancies lack a birth weight or its date; only their scans are used."
+        warn(f"{unused} {message}", MissingDataWarning)
     if n_dated and not enough:
         message = f"Only {n_dated} of {n_weighed} births have a date, so no date is used."
-        warnings.warn(message, FallbackWarning, stacklevel=4)
+        warn(message, FallbackWarning)
     return enough
-
-
-def _observations(records: Records, births: NDArray) -> tuple[NDArray, NDArray]:
-    ages, grams = np.append(records.ages, records.delivery), np.append(records.grams, births)
-    known = ~np.isnan(ages + grams)
-    return ages[known], grams[known]
 
 
 class Training(NamedTuple):
@@ -46,23 +39,7 @@ class Training(NamedTuple):
     records: Records
     births: NDArray
     terms: list[str]
-
-    @classmethod
-    def prepare(
-        cls, curve: str, records: Records, births: NDArray, terms: list[str], own_birth: bool
-    ) -> Training:
-        """Set the curve up; `own_birth` gives the birth weight its own shift and noise."""
-        own_birth = bool(own_birth and records.usable.any())
-        shaped = CURVES[curve].for_data(*_observations(records, births), own_birth)
-        return cls(shaped, records, births, terms)
-
-    @property
-    def born(self) -> NDArray:
-        return ~np.isnan(self.births + self.records.delivery)
-
-    def observations(self) -> tuple[NDArray, NDArray]:
-        """Return the ages and weights of all usable scans and births."""
-        return _observations(self.records, self.births)
+    uses_dates: bool  # if not, all deliveries are placed on one day
 
     def take(self, rows: NDArray) -> Training:
         return self._replace(records=self.records.take(rows), births=self.births[rows])
@@ -73,9 +50,9 @@ class Training(NamedTuple):
         if not len(covariates):
             return self
         design = np.column_stack([np.ones(len(rows)), covariates[:, rows].T])
-        novelty = np.zeros(design.shape[1])
-        novelty[: len(rows)] = abs(np.diag(np.linalg.qr(design, mode="r")))
-        kept = (novelty > 1e-8 * np.linalg.norm(design, axis=0))[1:]
+        pivots = np.zeros(design.shape[1])
+        pivots[: len(rows)] = abs(np.diag(np.linalg.qr(design, mode="r")))
+        kept = (pivots > 1e-8 * np.linalg.norm(design, axis=0))[1:]
         if kept.all():
             return self
         terms = [term for term, keep in zip(self.terms, kept, strict=True) if keep]
@@ -87,11 +64,31 @@ class Training(NamedTuple):
         self, power: float | None, max_iter: int, tol: float, start: Start | None = None
     ) -> Fit:
         """Fit the curve, with the variance's `power` estimated if it is None."""
-        curve = self.curve
-        points = self.records.points(curve.is_log, self.observations()[0].mean(), self.births)
+        curve, ages = self.curve, self.records.observations(self.births)[0]
+        points = self.records.points(curve.is_log, ages.mean(), self.births)
         if start is None:
             first_power = (1.0 if power is None else float(power)) - curve.is_log
             start = first_guess(curve, points, first_power)
         return fit_population(
             curve, points, start, estimate_power=power is None, max_iter=max_iter, tol=tol
         )
+
+    def forecaster(self, fit: Fit) -> Forecaster:
+        """Return the model that predicts from `fit`."""
+        if not fit.converged:
+            warn(
+                f"The {type(self.curve).__name__.lower()} curve did not converge in {fit.n_iter} "
+                "passes. Raise max_iter, or try another curve: this one may not suit the data.",
+                ConvergenceWarning,
+            )
+        born = ~np.isnan(self.births + self.records.delivery)
+        days, counts = tabulate_deliveries(self.records.delivery[born])
+        # Allow for the error of the estimates, as a regression on this many terms would.
+        n, n_terms = born.sum(), 3 + len(self.terms)
+        sd = float(np.sqrt((n + n_terms) / max(n - n_terms, 1)))
+        normal = Forecaster(self.curve, fit.end.population, days, counts, np.zeros(1), 1.0, sd)
+        if self.uses_dates:
+            return normal
+        # Without dates the errors are skewed, since preterm births lie far below the rest.
+        errors = normal.errors(self.records.take(born), self.births[born])
+        return normal._replace(offsets=tabulate_errors(errors))

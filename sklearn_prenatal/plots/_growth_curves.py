@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
-from ..fetal._records import read_births, read_records
+from ..fetal._records import read_records
 from ..pipeline import final_step
-from ..tables import Table, read_input
+from ..tables import read_input, read_target, scan_pairs
 from ._base import literal
 
 MAX_PANELS = 24
@@ -39,7 +39,23 @@ class GrowthCurveDisplay:
     axes_ : ndarray of matplotlib Axes
         The panels.
     figure_ : matplotlib Figure
-        Their figure.
+        The figure that holds the panels.
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight : The model whose curves are drawn.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal import EFWTransformer, MixedEffectsBirthWeight, pivot_scans
+    >>> from sklearn_prenatal.datasets import make_fetal_growth
+    >>> from sklearn_prenatal.plots import GrowthCurveDisplay
+    >>> table = pivot_scans(make_fetal_growth(100, random_state=0), id="pregnancy_id")
+    >>> y = table.pop("birth_weight_g")
+    >>> X = EFWTransformer().fit_transform(table)
+    >>> model = MixedEffectsBirthWeight().fit(X, y)
+    >>> len(GrowthCurveDisplay.from_estimator(model, X[:2], y[:2]).axes_)
+    2
     """
 
     def __init__(
@@ -72,23 +88,25 @@ class GrowthCurveDisplay:
         if len(X) > MAX_PANELS:
             raise ValueError(f"At most {MAX_PANELS} pregnancies can be drawn, not {len(X)}.")
         model, X = final_step(estimator, X)
-        table = read_input(model, X, reset=False)
+        table = read_input(model, X, reset=False, positional=scan_pairs("efw"))
         records = read_records(table, [])
+        dates = records.delivery
+        real = np.nan if y is None else read_target(y, table, "birth_weight", ga_delivery=dates)
         lower, upper = model.predict_interval(X, level).T
         births = pd.DataFrame(
             {
-                "ga_delivery": records.delivery,
+                "ga_delivery": dates,
                 "estimate": model.predict(X),
                 "lower": lower,
                 "upper": upper,
-                "real": np.nan if y is None else read_births(table, y, records.delivery),
+                "real": real,
             },
-            index=table.frame.index if isinstance(table, Table) else None,
+            index=table.frame.index,
         )
         ages = np.linspace(model.age_range_[0], model.age_range_[1], 120)
         means, sds = model.predict_curve(X, ages, return_std=True)
         reaches = ndtri((1 + level) / 2) * sds
-        ends = np.nan_to_num(records.delivery, nan=_TERM)
+        ends = np.nan_to_num(dates, nan=_TERM)
         curves = [
             pd.DataFrame(
                 {"ga": ages, "estimate": mean, "lower": mean - reach, "upper": mean + reach}

@@ -171,7 +171,7 @@ def test_recalibration_follows_another_hospital(simulate):
 def test_wrong_units_never_give_a_number(weighed):
     X, y = weighed
     model = MixedEffectsBirthWeight().fit(X, y)
-    with pytest.raises(UnitError, match="y must hold birth weights in grams"):
+    with pytest.raises(UnitError, match="y must be in grams"):
         clone(model).fit(X, y / 1000)
     with pytest.raises(UnitError, match="grams"):
         model.predict_cdf(X, 4)
@@ -216,7 +216,7 @@ def test_search_and_display(cohort):
     search = GridSearchCV(default_model(), grid, cv=3, error_score="raise").fit(X, y)
     assert search.best_score_ > 0.75
     shown = X[:2].set_axis(["$a^$", "b"]).assign(ga_delivery_weeks=[41, np.nan])
-    display = GrowthCurveDisplay.from_estimator(search, shown, y[:2])
+    display = GrowthCurveDisplay.from_estimator(search, shown, y[:2].to_numpy())
     display.figure_.canvas.draw()
     assert_allclose(display.births[["lower", "upper"]], pipeline.predict_interval(search, shown))
 

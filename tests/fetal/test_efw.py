@@ -135,7 +135,7 @@ def test_output_has_the_fitted_columns_in_the_fitted_order(cohort):
     assert out["efw_4"].isna().all()
     assert_allclose(out["efw_3"], transformer.transform(X)["efw_3"])
     with pytest.raises(ValueError, match="max_visits"):
-        transformer.transform(X.assign(ga_weeks_5=39, ac_mm_5=340))
+        transformer.set_output(transform="pandas").transform(X.assign(ga_weeks_5=39, ac_mm_5=340))
 
 
 def test_arrays_are_read_by_position():
