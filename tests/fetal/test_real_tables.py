@@ -82,8 +82,15 @@ def test_another_way_of_typing_changes_nothing(variant, cohort):
     assert_allclose(regressor(["sex"]).fit(typed, grams).predict(typed), clean.predict(X))
     assert_allclose(clean.predict(typed), clean.predict(X))
     assert_allclose(sga_risk(typed, grams), sga_risk(X, grams), atol=1e-9)
-    drawn = [GrowthCurveDisplay.from_estimator(clean, table[:6]).births for table in (typed, X)]
-    assert_allclose(*drawn)
+
+
+@pytest.mark.parametrize("variant", VARIANTS[:2])
+def test_the_display_reads_headers_and_dates(variant, cohort):
+    X, grams = cohort
+    model = regressor().fit(X, grams)
+    typed, clean = (GrowthCurveDisplay.from_estimator(model, t[:1]) for t in (variant(X), X))
+    assert_allclose(typed.births, clean.births)
+    assert_allclose(typed.scans[0], clean.scans[0])
 
 
 @pytest.mark.parametrize("variant", VARIANTS[:2])
