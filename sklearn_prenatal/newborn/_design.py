@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from .._numerics.gram import TASK_ROWS, stack_rows
 from .._numerics.spearman import spearman_rho2
@@ -32,12 +33,16 @@ class Basis(NamedTuple):
         return base
 
     def expand(self, inputs: NDArray) -> NDArray:
-        """Return the base columns, a missing one as its regression on the row's others."""
+        """Return the base columns, a missing one as its regression on the row's others.
+
+        With precision matrix P, the missing part m has conditional mean -inv(P[m, m]) P[m, o] x[o]
+        given the observed part o, and conditional covariance inv(P[m, m]).
+        """
         base = self.standardized(inputs)
         for rows, missing in _gaps(base):
-            pull = np.nan_to_num(base[:, rows]).T @ self.precision
-            pull = np.take_along_axis(pull, missing, axis=1)
-            base[missing, rows[:, None]] = -self._solve(missing, pull)
+            products = np.nan_to_num(base[:, rows]).T @ self.precision
+            products = np.take_along_axis(products, missing, axis=1)
+            base[missing, rows[:, None]] = -self._solve(missing, products)
         return base
 
     def expand_with_outcome(self, values: NDArray) -> NDArray:
@@ -61,16 +66,15 @@ def _gaps(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
     missing = np.isnan(base)
     counts = missing.sum(axis=0)
     for count in np.unique(counts[counts > 0]):
-        rows, batch = np.flatnonzero(counts == count), max(2**21 // count**2, 1)
-        for start in range(0, len(rows), batch):
-            some = rows[start : start + batch]
+        rows = np.flatnonzero(counts == count)
+        for batch in gen_batches(len(rows), max(2**21 // int(count) ** 2, 1)):
+            some = rows[batch]
             yield some, missing[:, some].T.nonzero()[1].reshape(len(some), count)
 
 
 def row_blocks(columns: Sequence[NDArray], rows: NDArray | None = None) -> Iterator[NDArray]:
     """Yield the columns, or the given rows of them, a few thousand rows at a time."""
-    for start in range(0, len(columns[0] if rows is None else rows), TASK_ROWS):
-        block = slice(start, start + TASK_ROWS)
+    for block in gen_batches(len(columns[0] if rows is None else rows), TASK_ROWS):
         yield stack_rows(columns, block if rows is None else rows[block])
 
 
@@ -135,7 +139,9 @@ def learn_basis(columns: Sequence[NDArray], knots: Mapping[int, NDArray]) -> Bas
 def count_terms(widths: NDArray, interactions: bool) -> int:
     """Count the terms but for the intercept, given each variable's number of base columns."""
     n = int(widths.sum())
-    return n + interactions * (n * n - int(widths @ widths)) // 2
+    if not interactions:
+        return n
+    return n + (n * n - int(widths @ widths)) // 2
 
 
 def list_terms(owners: NDArray, free: NDArray, interactions: bool) -> tuple[NDArray, int]:

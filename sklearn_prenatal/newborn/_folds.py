@@ -5,30 +5,29 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, check_cv
-from sklearn.utils import check_consistent_length, check_scalar
 
 from ._design import Basis, row_blocks
 
-Split = tuple[NDArray | None, NDArray]  # training rows (None for all the others), held-out rows
+type Split = tuple[NDArray | None, NDArray]  # training rows (None for all others), held-out rows
 
 
-def given_splits(cv: Any, y: NDArray, groups: ArrayLike | None) -> list[Split] | None:
+def given_splits(cv: Any, y: NDArray, groups: NDArray | None) -> list[Split] | None:
     """Return the splits that `cv` or `groups` dictate, or None where only a count is given.
 
     Rows whose `y` is NaN are dropped after splitting, and the others renumbered.
     """
     known = ~np.isnan(y)
-    check_consistent_length(y, groups)
     if isinstance(cv, Integral):
-        check_scalar(cv, "cv", Integral, min_val=2)
         if groups is None:
             return None
-        cv = GroupKFold(min(int(cv), len(np.unique(np.asarray(groups)))))
+        cv = GroupKFold(min(int(cv), len(np.unique(groups))))
     number = np.cumsum(known) - 1
     splits: list[Split] = []
     for pair in check_cv(cv).split(np.empty((len(y), 0)), y, groups):
+        if groups is not None and np.isin(groups[pair[1]], groups[pair[0]]).any():
+            raise ValueError("cv puts rows of one of the groups on both sides. Use GroupKFold.")
         train, test = (number[rows][known[rows]] for rows in pair)
         if len(train) and len(test):
             splits.append((None if _partition([train, test], known.sum()) else train, test))

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
 from ..tables import Table, input_names, read_input
-from ._columns import as_fitted
+from ._columns import arrange_like
 
 FRACTIONS = ("hbf", "hba", "hbf1")
 
@@ -27,7 +27,8 @@ class HemoglobinRatio(TransformerMixin, Estimator):
     Parameters
     ----------
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
+        Your column names, mapped to the library's, as in ``{"Fetal Hb": "hbf"}``. A name
+        mapped to None is left out.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether negative fractions, or fractions that are all zero, give NaN with a warning, or
         an error.
@@ -37,7 +38,11 @@ class HemoglobinRatio(TransformerMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        Number of columns seen at fit.
+
+    See Also
+    --------
+    TukeyParetoScaler : The step after this one.
 
     Examples
     --------
@@ -50,39 +55,52 @@ class HemoglobinRatio(TransformerMixin, Estimator):
     """
 
     def __init__(
-        self, *, columns: Mapping[str, str] | None = None, on_invalid: str = "warn"
+        self, *, columns: Mapping[str, str | None] | None = None, on_invalid: str = "warn"
     ) -> None:
         self.columns = columns
         self.on_invalid = on_invalid
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the fractions among the columns of `X`; `y` is ignored."""
-        table = read_input(self, X, reset=True, min_features=2)
-        self._kept: list[int] = []
-        if isinstance(table, Table):
-            if table.has("hb_ratio"):
-                raise ValueError("The table already has 'hb_ratio'. Drop it, or this step.")
-            used = {table.position(name) for name in self._fractions(table)}
-            self._kept = [p for p in range(self.n_features_in_) if p not in used]
+        table = self._read(X, reset=True)
+        if table.has("hb_ratio"):
+            raise ValueError("The table already has 'hb_ratio'. Drop it, or this step.")
+        used = {table.position(name) for name in self._fractions(table)}
+        others = [p for p in range(len(table.names)) if p not in used] if table.is_named else []
+        self._kept = [position for position in others if table.role(position) != "dismissed"]
         return self
 
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the other fitted columns of `X`, followed by the ratio."""
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        if not isinstance(table, Table):
-            frame = pd.DataFrame(dict(zip(FRACTIONS, table.T, strict=False)))
-            return self._ratio(Table(frame, on_invalid=self.on_invalid))[:, None]
-        table = as_fitted(self, table)
-        return table.frame.take(self._kept, axis=1).assign(hb_ratio=self._ratio(table))
+        table = self._read(X, reset=False)
+        names = tuple(getattr(self, "feature_names_in_", table.names))
+        if table.names != names:
+            fitted = table.like(pd.DataFrame(columns=list(names)))
+            # Ids, dates and outcomes need not come again.
+            weight = fitted.find("birth_weight")
+            optional = [name for p, name in enumerate(names) if fitted.role(p) and p != weight]
+            table = arrange_like(fitted, table, optional)
+        kept = table.frame.take(self._kept, axis=1)
+        return table.as_given(kept.assign(hb_ratio=self._ratio(table)))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
         return np.array([*input_names(self, input_features)[self._kept], "hb_ratio"], dtype=object)
 
+    def _read(self, X: ArrayLike, *, reset: bool) -> Table:
+        return read_input(self, X, reset=reset, min_features=2, positional=lambda _: FRACTIONS)
+
     @staticmethod
     def _fractions(table: Table) -> tuple[str, ...]:
-        return FRACTIONS if table.has("hbf1") else FRACTIONS[:2]
+        held = tuple(name for name in FRACTIONS if table.find(name) is not None)
+        table.refuse_near_misses(set(FRACTIONS) - set(held), known=held)
+        if absent := [name for name in ("hbf", "hba") if name not in held]:
+            raise ValueError(
+                f"The table has no {absent[0]!r} column. Rename yours, or pass "
+                f"columns={{'your name': {absent[0]!r}}}."
+            )
+        return held
 
     def _ratio(self, table: Table) -> NDArray:
         fractions = np.array(list(table.read(values=self._fractions(table)).values()))

@@ -12,11 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..pipeline import steps_of
 from ..tables import Table
-from ._columns import find, header, read_newborns
+from ._columns import match_columns
 from ._hemoglobin import FRACTIONS, HemoglobinRatio
 from ._scaler import TukeyParetoScaler
-
-_FEWEST_VALUES = 30  # below this a mean is off by a fifth of an SD, and quartiles by more
 
 
 def refit_for_laboratory(
@@ -45,25 +43,32 @@ def refit_for_laboratory(
     -------
     estimator
         The new model. Its ``feature_names_in_`` are the shared columns.
+
+    See Also
+    --------
+    rescale_for_laboratory : The next step, where the assays differ.
     """
     if isinstance(model, FrozenEstimator):
         model = model.estimator
     model = clone(model)
-    renames: dict[str, str] = {}
+    renames: dict[str, str | None] = {}
     params = model.get_params()
     for name, value in params.items():
         if name.rpartition("__")[2] == "columns":
             renames |= value or {}
+    home = Table(X, columns=renames)
     if hasattr(available, "columns"):
-        frame = Table(available).frame
-        available = frame.columns[frame.notna().any().to_numpy()]
-    home, theirs = Table(X, columns=renames), header(list(map(str, available)), renames)
-    shared = np.array([source is not None for source in find(home, theirs)])
+        theirs = home.like(Table(available).frame.dropna(axis=1, how="all"))
+    else:
+        theirs = home.like(pd.DataFrame(columns=list(map(str, available))))
+    shared = np.array([source is not None for source in match_columns(home, theirs)])
+    known = [name for name, is_shared in zip(home.names, shared, strict=True) if is_shared]
+    theirs.refuse_near_misses(filter(home.has, ("sex", "birth_weight")), known)
 
     names = [name for name, step in params.items() if isinstance(step, HemoglobinRatio)]
-    if names and not (theirs.has("hbf") and theirs.has("hba")):
+    if names and None in (theirs.find("hbf"), theirs.find("hba")):
         model.set_params(**dict.fromkeys(names, "passthrough"))
-        shared[[home.position(name) for name in FRACTIONS if home.has(name)]] = False
+        shared[[p for p in map(home.find, FRACTIONS) if p is not None]] = False
     if not shared.any():
         raise ValueError(f"The laboratory has none of the training columns: {theirs.names[:12]}.")
     return model.fit(home.frame.loc[:, shared], y, **fit_params)
@@ -94,9 +99,11 @@ def rescale_for_laboratory(
     -------
     estimator
         The copy.
+
+    See Also
+    --------
+    refit_for_laboratory : The step before, where the laboratory lacks some analytes.
     """
-    if align not in ("heavier", "all"):
-        raise ValueError(f"align must be 'heavier' or 'all', not {align!r}.")
     check_is_fitted(model)
     model = deepcopy(model)
     steps = steps_of(model)
@@ -105,16 +112,5 @@ def rescale_for_laboratory(
         raise TypeError("model must be a TukeyParetoScaler, or have one as a step of a Pipeline.")
     for step in steps[: steps.index(scaler)]:
         X = step.transform(X)
-    values = scaler._values(read_newborns(scaler, X, reset=False))
-    changed = np.array([birth_weight or role != "birth_weight" for role in scaler._roles], bool)
-    counts = pd.Series((~np.isnan(values)).sum(axis=1), scaler.statistics_.index)[changed]
-    if (counts < _FEWEST_VALUES).any():
-        raise ValueError(
-            f"Rescaling needs {_FEWEST_VALUES} values of each analyte, but {counts.idxmin()!r} has "
-            f"{counts.min()}. For one that is not measured, call refit_for_laboratory first."
-        )
-    own, trained = scaler._learn(values), scaler.statistics_["heavier_mean"]
-    if align == "heavier":
-        own["center"] += (own["heavier_mean"] - trained).fillna(0.0) * own["scale"]
-    scaler.statistics_.loc[changed] = own.assign(heavier_mean=trained).loc[changed]
+    scaler.rescale(X, align=align, birth_weight=birth_weight)
     return model

@@ -1,8 +1,7 @@
 """Gestational age by elastic net on splines and their pairwise interactions."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from .._validation import check_share, require_target
+from .._validation import FLAG, NONE, POSITIVE, SHARE, Rule, integer, number
+from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
-from ..tables import parse_gestational_age
-from ._columns import read_newborns
+from ..tables import AgeFormat, Table, check_aligned, number_groups, read_target
+from ._columns import read_later_table, read_training_table
 from ._design import Basis, evaluate, row_blocks
 from ._folds import given_splits
 from ._held_out import cross_table, error_quantiles, error_spread, spread_at
@@ -25,11 +25,24 @@ from ._predictors import (
     UNLIMITED,
     keep_rows,
     learn_predictors,
+    read_ages,
     read_predictors,
-    read_target,
     rows_with_target,
+    target_measure,
+    unpenalized_inputs,
 )
-from ._training import check_parameters, train, unpenalized_inputs
+from ._training import train
+
+_SPLITS = Rule(
+    lambda cv: hasattr(cv, "split") or np.iterable(cv) or cv is None, "a splitter or its splits"
+)
+
+
+def _one_or_more(rule: Rule) -> Rule:
+    return Rule(
+        lambda given: np.size(given) > 0 and all(map(rule.allows, np.ravel(given).tolist())),
+        f"{rule.description}, or a list of such",
+    )
 
 
 class SplineElasticNetGA(RegressorMixin, Estimator):
@@ -40,8 +53,8 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     elastic net, but never held in memory. ``sex`` and ``birth_weight`` alone give the paper's
     Model 1, ``sex`` and analytes Model 2, and all of them Model 3.
 
-    Every column is a predictor, and is matched as by :class:`TukeyParetoScaler`, which should
-    come first. A missing value is replaced by its regression on the baby's other values, which
+    Columns are chosen and matched as by :class:`TukeyParetoScaler`, which should come
+    first. A missing value is replaced by its regression on the baby's other values, which
     widens that baby's interval. In an array without names every column is an analyte.
 
     Parameters
@@ -67,7 +80,8 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     covariates : list of str, default=()
         Columns that are no analytes. They may be categorical, and get no spline.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
+        Your column names, mapped to the library's, as in ``{"Wt": "birth_weight"}``. A name
+        mapped to None is left out.
     ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
         How to read `y`; see :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"warn", "raise"}, default="warn"
@@ -108,7 +122,12 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        Number of columns seen at fit.
+
+    See Also
+    --------
+    TukeyParetoScaler : The step before this one.
+    preterm_rate : A population's preterm birth rate, from a fitted model.
 
     References
     ----------
@@ -128,6 +147,20 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     ['birth_weight', '17OHP']
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+    _parameter_rules: ClassVar = {
+        "n_splines": integer(0),
+        "n_knots": integer(3),
+        "interactions": FLAG,
+        "l1_ratio": _one_or_more(number(0, 1)),
+        "alpha": NONE | _one_or_more(number(0)),
+        "n_alphas": integer(1),
+        "cv": integer(2) | _SPLITS,
+        "max_gigabytes": POSITIVE | Rule(lambda limit: limit == np.inf, "infinity"),
+        "tol": POSITIVE,
+        "max_iter": integer(1),
+    }
+
     def __init__(
         self,
         *,
@@ -140,8 +173,8 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         cv: Any = 5,
         unpenalized: Sequence[str] = ("sex", "birth_weight"),
         covariates: Sequence[str] = (),
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
         max_gigabytes: float = 4.0,
         tol: float = 1e-4,
@@ -169,12 +202,12 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to the gestational ages `y`. Rows of one of the `groups` (twins) share a fold."""
-        check_parameters(self)
-        require_target(y)
-        table = read_newborns(self, X, reset=True)
-        y, self._limits = read_target(y, table, self.ga_format)
+        self._check_parameters()
+        table = read_training_table(self, X)
+        y, self._limits = read_ages(y, table)
+        self._columns, self._age_formats = table.names, table.age_formats
         known = rows_with_target(y)
-        splits = given_splits(self.cv, y, groups)
+        splits = given_splits(self.cv, y, None if groups is None else number_groups(groups, table))
         self._inputs = learn_predictors(table, self.covariates)
         columns, y = keep_rows(read_predictors(table, self._inputs), known), y[known]
         free = unpenalized_inputs(table, self._inputs, self.unpenalized)
@@ -193,78 +226,68 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         self.held_out_counts_ = cross_table(truth, held_out)
         if not fit.converged:
             message = "The elastic net did not converge at every penalty. Raise max_iter or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
         """Return estimated ages, and with `return_std` their root mean squared errors too."""
-        columns = self._read(X)
+        columns = read_predictors(self._read(X), self._inputs)
         self._warn_of_gaps(columns)
+        basis = Basis(**self._basis)
+        parts = [evaluate(self._weights, basis.expand(inputs)) for inputs in row_blocks(columns)]
+        predicted = self._within_limits(np.concatenate(parts))
         if not return_std:
-            return self._estimate(columns)
-        predicted, spread, missing_variance = self._distribution(columns)
-        return predicted, np.sqrt(spread**2 + missing_variance)
+            return predicted
+        added = [basis.missing_variance(inputs, self._weights[0]) for inputs in row_blocks(columns)]
+        variance = spread_at(self.error_spread_, predicted) ** 2 + np.concatenate(added)
+        return predicted, np.sqrt(variance)
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
         """Return central prediction intervals, as an array of shape (n, 2).
 
         They follow the held-out errors of training births with a like estimate.
         """
-        check_share(level, "level")
+        SHARE.check("level", level)
         predicted, std = self.predict(X, return_std=True)
         reach = np.quantile(self._errors, [(1 - level) / 2, (1 + level) / 2])
         return (predicted[:, None] + std[:, None] * reach).clip(*self._limits)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return R squared over the rows that have an age, reading `y` as `fit` does."""
-        predicted = self.predict(X)
-        if self._limits != UNLIMITED:
-            y = read_target(y, read_newborns(self, X, reset=False), self.ga_format)[0]
-        weeks = np.ravel(parse_gestational_age(y, ga_format="decimal"))
+        table, predicted = self._read(X), self.predict(X)
+        check_aligned(X=table, sample_weight=sample_weight)
+        weeks = read_target(y, table, target_measure(table), check=self._limits != UNLIMITED)
         known = ~np.isnan(weeks)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return r2_score(weeks[known], predicted[known], sample_weight=weights)
 
-    def _read(self, X: ArrayLike) -> list[NDArray]:
+    def _read(self, X: ArrayLike) -> Table:
         check_is_fitted(self, "coef_")
-        return read_predictors(read_newborns(self, X, reset=False), self._inputs)
+        return read_later_table(self, X, self._columns)
 
-    def _estimate(self, columns: list[NDArray]) -> NDArray:
-        basis = Basis(**self._basis)
-        parts = [evaluate(self._weights, basis.expand(inputs)) for inputs in row_blocks(columns)]
-        raw = np.concatenate(parts)
-        predicted = raw.clip(*self._limits)
-        if count := np.count_nonzero(raw != predicted):
-            lowest, highest = self._limits
-            warnings.warn(
-                f"{count} of {len(raw)} estimates lay outside {lowest} to {highest} weeks and "
-                "were held there. Those rows are unlike the training rows, or unscaled.",
+    def _within_limits(self, estimates: NDArray) -> NDArray:
+        lowest, highest = self._limits
+        if count := np.count_nonzero((estimates < lowest) | (estimates > highest)):
+            warn(
+                f"{count} of {len(estimates)} estimates lay outside {lowest} to {highest} weeks "
+                "and were held there. Those rows are unlike the training rows, or unscaled.",
                 ExtrapolationWarning,
-                stacklevel=3,
             )
-        return predicted
+        return estimates.clip(lowest, highest)
 
-    def _distribution(self, columns: list[NDArray]) -> tuple[NDArray, NDArray, NDArray]:
-        """Return the estimates, the spread of their errors, and the variance that gaps add."""
-        basis, predicted = Basis(**self._basis), self._estimate(columns)
-        added = [basis.missing_variance(inputs, self._weights[0]) for inputs in row_blocks(columns)]
-        return predicted, spread_at(self.error_spread_, predicted), np.concatenate(added)
-
-    def _describe_gaps(self, columns: list[NDArray]) -> str:
+    def _warn_of_gaps(self, columns: list[NDArray]) -> None:
         n_rows, counts = 0, np.zeros(len(columns), dtype=int)
         for inputs in row_blocks(columns):
             missing = np.isnan(inputs)
             n_rows, counts = n_rows + missing.any(axis=0).sum(), counts + missing.sum(axis=1)
-        if not n_rows:
-            return ""
-        most = [j for j in np.argsort(-counts, kind="stable")[:3] if counts[j]]
-        where = ", ".join(f"{counts[j]} in {self._inputs['names'][j]!r}" for j in most)
-        return f"{n_rows} of {len(columns[0])} rows lack some inputs (most often: {where})."
-
-    def _warn_of_gaps(self, columns: list[NDArray]) -> None:
-        if gaps := self._describe_gaps(columns):
-            message = f"{gaps} These were estimated from each row's other inputs."
-            warnings.warn(message, MissingDataWarning, stacklevel=3)
+        if n_rows:
+            most = [j for j in np.argsort(-counts, kind="stable")[:3] if counts[j]]
+            where = ", ".join(f"{counts[j]} in {self._inputs['names'][j]!r}" for j in most)
+            warn(
+                f"{n_rows} of {len(columns[0])} rows lack some inputs (most often: {where}). "
+                "These were estimated from each row's other inputs.",
+                MissingDataWarning,
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

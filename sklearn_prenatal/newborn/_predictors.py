@@ -1,50 +1,42 @@
 """The model's predictors and target as numbers."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_array, column_or_1d
 
-from ..exceptions import InvalidValueError, MissingDataWarning, UnitError
+from .._warnings import warn
+from ..exceptions import InvalidValueError, MissingDataWarning
 from ..tables import (
     MEASURES,
     Table,
     covariate_names,
     encode_covariates,
     learn_covariates,
-    parse_gestational_age,
     parse_sex,
+    read_target,
 )
-from ._columns import RECOGNISED, read_numbers, roles
+from ._columns import RECOGNISED, roles
 
 UNLIMITED = (-np.inf, np.inf)
 
 
-def read_target(y: Any, table: Any, ga_format: str) -> tuple[NDArray, tuple[float, float]]:
+def target_measure(table: Table) -> str:
+    """Name the age in `y`. Samples that are not a newborn's may be from any time in pregnancy."""
+    return "ga_delivery" if any(map(table.has, RECOGNISED)) else "ga"
+
+
+def read_ages(y: Any, table: Table) -> tuple[NDArray, tuple[float, float]]:
     """Return `y` as floats, NaN where unusable, and the limits that it was held to."""
-    y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
-    if len(y) != len(table):
-        raise ValueError(f"X has {len(table)} rows and y has {len(y)}: inconsistent lengths.")
-    if not isinstance(table, Table):
-        if y.dtype.kind in "OUS":
-            y = parse_gestational_age(y, ga_format=ga_format)
-        return check_array(y, dtype=float, ensure_2d=False, input_name="y"), UNLIMITED
-    # Samples that are not a newborn's may be taken at any time in pregnancy.
-    age = "ga_delivery" if any(map(table.has, RECOGNISED)) else "ga"
+    age = target_measure(table)
     lowest, highest = MEASURES[age].lowest, MEASURES[age].highest
-    frame = pd.DataFrame({"y": y}, table.frame.index).infer_objects()
-    target = Table(frame, columns={"y": age}, ga_format=ga_format, on_invalid=table.on_invalid)
-    weeks = target.read(values=["y"], check=False)["y"]
-    if np.sum(weeks < lowest) > np.sum(weeks >= lowest):  # a transformed target
+    weeks = read_target(y, table, age, check=False)
+    is_transformed = np.sum(weeks < lowest) > np.sum(weeks >= lowest)
+    if is_transformed or not table.is_named:
         return np.where(np.isinf(weeks), np.nan, weeks), UNLIMITED
-    try:
-        return target.numbers("y"), (lowest, highest)
-    except UnitError:
-        raise UnitError("y must be in weeks, but looks like days. Divide it by 7.") from None
+    return read_target(y, table, age), (lowest, highest)
 
 
 def rows_with_target(y: NDArray) -> NDArray:
@@ -54,7 +46,7 @@ def rows_with_target(y: NDArray) -> NDArray:
         raise ValueError(f"Fitting needs two gestational ages, but y has {known.sum()} sample(s).")
     if not known.all():
         message = f"{(~known).sum()} of {len(y)} rows have no gestational age and were left out."
-        warnings.warn(message, MissingDataWarning, stacklevel=3)
+        warn(message, MissingDataWarning)
     return known
 
 
@@ -101,15 +93,11 @@ def _sex(table: Table, codes: list[float] | None) -> NDArray:
     return np.where(strange, np.nan, values)
 
 
-def learn_predictors(table: Any, covariates: Sequence[str]) -> dict[str, Any]:
+def learn_predictors(table: Table, covariates: Sequence[str]) -> dict[str, Any]:
     """Describe the inputs: the numbers in the table's order, then sex, then covariates' terms.
 
     Each has a name, a role, and an owner, which is the position of the column that it came from.
     """
-    if not isinstance(table, Table):
-        owners = list(range(table.shape[1]))
-        return {"names": [f"x{j}" for j in owners], "roles": ["analyte"] * len(owners),
-                "owners": owners}  # fmt: skip
     found = roles(table, covariates)
     numbers = [p for p, role in enumerate(found) if role not in ("sex", "covariate")]
     owners, names = numbers.copy(), [table.names[p] for p in numbers]
@@ -117,7 +105,8 @@ def learn_predictors(table: Any, covariates: Sequence[str]) -> dict[str, Any]:
     if "sex" in found:
         learnt["sex_codes"] = _sex_codes(table)
         owners.append(found.index("sex"))
-        names.append(table.names[owners[-1]] + "[male]" * (learnt["sex_codes"] is None))
+        name = table.names[owners[-1]]
+        names.append(f"{name}[male]" if learnt["sex_codes"] is None else name)
     others = [name for name, role in zip(table.names, found, strict=True) if role == "covariate"]
     learnt["encoding"] = learn_covariates(table, others)
     for covariate in learnt["encoding"]:
@@ -127,11 +116,16 @@ def learn_predictors(table: Any, covariates: Sequence[str]) -> dict[str, Any]:
     return learnt | {"names": names, "roles": [found[p] for p in owners], "owners": owners}
 
 
-def read_predictors(table: Any, learnt: dict[str, Any]) -> list[NDArray]:
+def unpenalized_inputs(table: Table, learnt: dict[str, Any], names: Sequence[str]) -> NDArray:
+    """Mark the inputs that come from the named columns. Sex and birth weight may be absent."""
+    names = [names] if isinstance(names, str) else names
+    present = [name for name in names if table.has(name) or name not in ("sex", "birth_weight")]
+    return np.isin(learnt["owners"], [table.position(name) for name in present])
+
+
+def read_predictors(table: Table, learnt: dict[str, Any]) -> list[NDArray]:
     """Return the inputs that `learn_predictors` described, without copying plain numbers."""
-    if not isinstance(table, Table):
-        return list(table.T)
-    columns = read_numbers(table, learnt["numbers"], ranges=False)
+    columns = table.own_numbers(learnt["numbers"], ranges=False)
     if "sex_codes" in learnt:
         columns.append(_sex(table, learnt["sex_codes"]))
     if learnt["encoding"]:

@@ -1,25 +1,25 @@
 """Fencing, logging and Pareto scaling of screening analytes."""
 
-import re
-import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Real
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin
-from sklearn.utils import Tags, check_scalar
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._validation import FLAG, number, one_of
+from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, InvalidValueError
-from ..tables import Table, column_name, input_names
-from ._columns import header, keys, read_newborns, read_numbers, roles
+from ..tables import Table, as_frame, as_table, column_name, input_names, parse_name
+from ._columns import read_later_table, read_training_table, roles
 
 _STATISTICS = ["lower", "upper", "zero", "center", "scale", "heavier_mean"]
 _ENOUGH_ROWS = 20  # to tell another unit from a few extreme babies
+_FEWEST_TO_RESCALE = 30  # below this a mean is off by a fifth of an SD, and quartiles by more
 
 
 def _statistics(x: NDArray, role: str, k: float, heavier: NDArray) -> tuple[float, ...]:
@@ -44,16 +44,6 @@ def _statistics(x: NDArray, role: str, k: float, heavier: NDArray) -> tuple[floa
     return lower, upper, zero, center, scale, heavier_mean
 
 
-def _refuse_unnamed_weight(table: Table, found: list[str]) -> None:
-    """Fencing a birth weight as an analyte would clip the most preterm babies."""
-    for name, key, role in zip(table.names, keys(table), found, strict=True):
-        if role == "analyte" and re.match("(b|birth|baby)?w(eight|g?t)|bw(k?g)?$", key):
-            raise ValueError(
-                f"Column {name!r} does not look like an analyte. If it is the birth weight, pass "
-                f"columns={{{name!r}: 'birth_weight'}}; otherwise list it in covariates."
-            )
-
-
 class TukeyParetoScaler(TransformerMixin, Estimator):
     """Hold analytes within Tukey's fences, take logs, and divide by the root of the SD.
 
@@ -65,7 +55,8 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     logged; ``hb_ratio`` is not logged; ``sex`` passes through. If the training table has any of
     them, later tables are matched by name, whatever their order, case and punctuation. Otherwise
     they must have the same columns in the same order, as elsewhere in scikit-learn. In an array
-    without names every column is an analyte.
+    without names every column is an analyte. Ids, dates and facts of the birth, such as a
+    ``preterm`` flag, are left out of the output unless they are listed in `covariates`.
 
     Parameters
     ----------
@@ -77,7 +68,8 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     covariates : list of str, default=()
         Further columns that pass through.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary. The output has the new names.
+        Your column names, mapped to the library's, as in ``{"Wt": "birth_weight"}``. A name
+        mapped to None is left out. The output has the new names.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible weights, infinities and text become NaN with a warning, or an error.
 
@@ -91,7 +83,12 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        Number of columns seen at fit.
+
+    See Also
+    --------
+    SplineElasticNetGA : The step after this one.
+    rescale_for_laboratory : Adapt a whole pipeline to another laboratory's assays.
 
     References
     ----------
@@ -114,13 +111,15 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     [0.0, 2.0, 3.0, 4.0, 5.0, 11.0, nan]
     """
 
+    _parameter_rules: ClassVar = {"k": number(0), "negative": one_of("raise", "zero", "missing")}
+
     def __init__(
         self,
         *,
         k: float = 3.0,
         negative: str = "raise",
         covariates: Sequence[str] = (),
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | None] | None = None,
         on_invalid: str = "warn",
     ) -> None:
         self.k = k
@@ -141,7 +140,7 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the fitted columns of `X`, scaled by the training cohort's statistics."""
         check_is_fitted(self)
-        table = read_newborns(self, X, reset=False)
+        table = read_later_table(self, X, self._columns)
         values = self._values(table)
         self._warn_of_another_unit(values)
         return self._scale(table, values)
@@ -149,44 +148,54 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     def inverse_transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return scaled values to their units. A value that was fenced comes back as the fence."""
         check_is_fitted(self)
-        table: Any
-        if hasattr(self, "feature_names_in_"):
-            names = self.get_feature_names_out()
-            frame = Table(X).frame[names] if hasattr(X, "columns") else pd.DataFrame(X, None, names)
-            table = Table(frame.infer_objects())
-            values = np.array(read_numbers(table, self._scaled, ranges=False))
-        else:
-            table = check_array(X, dtype=float, ensure_all_finite="allow-nan")
-            if table.shape[1] != self.n_features_in_:
-                raise ValueError(f"X has {table.shape[1]} columns, not {self.n_features_in_}.")
-            values = table.T.copy()
+        names = self.get_feature_names_out()
+        frame = as_frame(X)
+        table = as_table(pd.DataFrame(X, columns=names) if frame is None else frame[names])
+        table.is_named = hasattr(self, "feature_names_in_")
+        values = np.array(table.own_numbers(self._scaled, ranges=False))
         _, _, zero, center, scale = self.statistics_.to_numpy().T[:5, :, None]
         values = values.reshape(len(zero), len(table)) * scale + center
         np.exp(values, out=values, where=~np.isnan(zero))
         values[values <= zero * (1 + 1e-9)] = 0.0
-        return self._assemble(table, values, input_names(self))
+        return self._assemble(table, values, np.array(self._columns, dtype=object))
+
+    def rescale(self, X: ArrayLike, *, align: str = "heavier", birth_weight: bool = False) -> Self:
+        """Take the statistics of another laboratory's newborns `X`, in place.
+
+        The options are those of :func:`rescale_for_laboratory`, which changes a copy.
+        """
+        check_is_fitted(self)
+        one_of("heavier", "all").check("align", align)
+        FLAG.check("birth_weight", birth_weight)
+        values = self._values(read_later_table(self, X, self._columns))
+        changed = np.array([birth_weight or role != "birth_weight" for role in self._roles], bool)
+        counts = pd.Series((~np.isnan(values)).sum(axis=1), self.statistics_.index)[changed]
+        if (counts < _FEWEST_TO_RESCALE).any():
+            raise ValueError(
+                f"Rescaling needs {_FEWEST_TO_RESCALE} values of each analyte, but "
+                f"{counts.idxmin()!r} has {counts.min()}. For one that is not measured, call "
+                "refit_for_laboratory first."
+            )
+        own, trained = self._learn(values), self.statistics_["heavier_mean"]
+        if align == "heavier":
+            own["center"] += (own["heavier_mean"] - trained).fillna(0.0) * own["scale"]
+        self.statistics_.loc[changed] = own.assign(heavier_mean=trained).loc[changed]
+        return self
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
-        names = input_names(self, input_features)
-        return np.array([self._renamed.get(name, name) for name in names], dtype=object)
+        names = dict(zip(input_names(self), input_names(self, input_features), strict=True))
+        return np.array([self._renamed.get(name, names[name]) for name in self._columns], object)
 
-    def _fit(self, X: ArrayLike) -> tuple[Table | NDArray, NDArray]:
-        check_scalar(self.k, "k", Real, min_val=0)
-        if self.negative not in ("raise", "zero", "missing"):
-            raise ValueError(
-                f"negative must be 'raise', 'zero' or 'missing', not {self.negative!r}."
-            )
-        table = read_newborns(self, X, reset=True)
-        found, self._renamed = ["analyte"] * self.n_features_in_, {}
-        if isinstance(table, Table):
-            found = roles(table, self.covariates)
-            _refuse_unnamed_weight(table, found)
-            unmapped = header(table.names).layout.columns
-            for name, old, new in zip(table.names, unmapped, table.layout.columns, strict=True):
-                if new != old:
-                    stem = "_".join(filter(None, [new.measure, new.unit]))
-                    self._renamed[name] = column_name(stem, new.visit)
+    def _fit(self, X: ArrayLike) -> tuple[Table, NDArray]:
+        self._check_parameters()
+        table = read_training_table(self, X)
+        self._columns, found = table.names, roles(table, self.covariates)
+        self._renamed = {
+            name: column_name("_".join(filter(None, [column.measure, column.unit])), column.visit)
+            for name, column in zip(table.names, table.columns, strict=True)
+            if column != parse_name(name)
+        }
         self._scaled = [p for p, role in enumerate(found) if role not in ("sex", "covariate")]
         self._roles = [found[position] for position in self._scaled]
         values = self._values(table)
@@ -194,8 +203,7 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
         return table, values
 
     def _names(self) -> list[str]:
-        names = getattr(self, "feature_names_in_", None)
-        return [f"x{p}" if names is None else names[p] for p in self._scaled]
+        return [self._columns[position] for position in self._scaled]
 
     def _learn(self, values: NDArray) -> pd.DataFrame:
         by_role = list(zip(values, self._roles, strict=True))
@@ -206,13 +214,9 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
         rows = [_statistics(x, role, self.k, heavier) for x, role in by_role]
         return pd.DataFrame(rows, index=self._names(), columns=_STATISTICS, dtype=float)
 
-    def _values(self, table: Table | NDArray) -> NDArray:
+    def _values(self, table: Table) -> NDArray:
         """Copy the columns to scale into the rows of an array, settling negative values."""
-        if isinstance(table, Table):
-            values = np.array(read_numbers(table, self._scaled, ranges=True))
-            values = values.reshape(len(self._scaled), len(table))
-        else:
-            values = table.T.copy()
+        values = np.array(table.own_numbers(self._scaled)).reshape(len(self._scaled), len(table))
         negative = values < 0
         if self.negative == "raise" and negative.any():
             counts = zip(self._names(), negative.sum(axis=1), strict=True)
@@ -232,15 +236,14 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
         beyond = (measured & ((values < lower) | (values > upper))).sum(axis=1)
         most = beyond > np.maximum(measured.sum(axis=1), _ENOUGH_ROWS) / 2
         if most.any():
-            warnings.warn(
+            warn(
                 f"Most values of {self.statistics_.index[most].tolist()} lie beyond the training "
                 "cohort's fences. If the unit or the assay differs, convert them or see "
                 "newborn.rescale_for_laboratory.",
                 ExtrapolationWarning,
-                stacklevel=4,
             )
 
-    def _scale(self, table: Table | NDArray, values: NDArray) -> pd.DataFrame | NDArray:
+    def _scale(self, table: Table, values: NDArray) -> pd.DataFrame | NDArray:
         lower, upper, zero, center, scale = self.statistics_.to_numpy().T[:5, :, None]
         logged = ~np.isnan(zero)
         undetected = (values == 0) & logged
@@ -251,13 +254,11 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
         values /= scale
         return self._assemble(table, values, self.get_feature_names_out())
 
-    def _assemble(self, table: Table | NDArray, values: NDArray, names: NDArray) -> Any:
-        if not isinstance(table, Table):
-            return values.T
+    def _assemble(self, table: Table, values: NDArray, names: NDArray) -> pd.DataFrame | NDArray:
         frame = pd.DataFrame(values.T, table.frame.index, names[self._scaled], copy=False)
         for position in sorted(set(range(len(names))) - set(self._scaled)):
             frame.insert(position, names[position], table.frame.iloc[:, position].array)
-        return frame
+        return table.as_given(frame)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

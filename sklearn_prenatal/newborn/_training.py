@@ -1,20 +1,17 @@
 """The steps of fitting `SplineElasticNetGA`, from numeric inputs to coefficients."""
 
-from collections.abc import Sequence
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
 from .._numerics.gram import accumulate, gram_index
 from .._numerics.gram_path import Fit, fit_elastic_net
-from ..tables import Table
 from . import _design as design
 from ._folds import Split, dealt_splits, fold_moments
+lazy from ._model import SplineElasticNetGA
 
 
 class Trained(NamedTuple):
@@ -29,32 +26,7 @@ class Trained(NamedTuple):
     held_out_predictions: NDArray
 
 
-def check_parameters(model: Any) -> None:
-    """Refuse settings out of range, by name."""
-    for name, least in {"n_splines": 0, "n_knots": 3, "n_alphas": 1, "max_iter": 1}.items():
-        check_scalar(getattr(model, name), name, Integral, min_val=least)
-    for name in ("tol", "max_gigabytes"):
-        check_scalar(getattr(model, name), name, Real, min_val=0, include_boundaries="neither")
-    check_scalar(model.interactions, "interactions", (bool, np.bool_))
-    for name, most in {"l1_ratio": 1, "alpha": np.inf}.items():
-        given = getattr(model, name)
-        values = np.ravel(0 if given is None and name == "alpha" else given)
-        if values.dtype.kind not in "fiu" or not values.size or not (values >= 0).all():
-            raise ValueError(f"{name} must be one or more numbers from 0 up, not {given!r}.")
-        check_scalar(values.max(), name, Real, max_val=most)
-
-
-def unpenalized_inputs(table: Any, inputs: dict[str, Any], names: Sequence[str]) -> NDArray:
-    """Mark the inputs that come from the named columns. Sex and birth weight may be absent."""
-    names = [names] if isinstance(names, str) else names
-    needed = [name for name in names if name not in ("sex", "birth_weight")]
-    if needed and not isinstance(table, Table):
-        raise ValueError(f"unpenalized names {needed}, but X has no column names.")
-    by_role = np.isin(inputs["roles"], list(set(names) - set(needed)))
-    return by_role | np.isin(inputs["owners"], [table.position(name) for name in needed])
-
-
-def _refuse_large_design(model: Any, inputs: dict[str, Any], n_folds: int) -> None:
+def _refuse_large_design(model: SplineElasticNetGA, inputs: dict[str, Any], n_folds: int) -> None:
     """Judge from the shape alone, supposing that no knots tie."""
     roles, widths = inputs["roles"], np.bincount(inputs["owners"])
     n_analytes = roles.count("analyte") + roles.count("hb_ratio")
@@ -67,20 +39,22 @@ def _refuse_large_design(model: Any, inputs: dict[str, Any], n_folds: int) -> No
     besides = 3 if model.interactions else 12  # there the ranking is as large as the design
     gigabytes = 8e-9 * n_terms**2 * (n_folds * (1 + 2 * moments) + besides)
     if gigabytes > model.max_gigabytes:
+        ways_out = "fewer columns, fewer folds, or a higher max_gigabytes"
+        if model.interactions:
+            ways_out = f"interactions=False, {ways_out}"
         raise ValueError(
             f"{len(roles):,} inputs give a design of {n_terms:,} terms, whose Gram matrices need "
             f"about {gigabytes:,.1f} GB with {n_folds} folds; max_gigabytes is "
-            f"{model.max_gigabytes:g}. Ways out: {'interactions=False, ' * model.interactions}"
-            "fewer columns, fewer folds, or a higher max_gigabytes."
+            f"{model.max_gigabytes:g}. Ways out: {ways_out}."
         )
 
 
 def _choose_knots(
-    model: Any, columns: list[NDArray], y: NDArray, inputs: dict[str, Any]
+    model: SplineElasticNetGA, columns: list[NDArray], y: NDArray, inputs: dict[str, Any]
 ) -> tuple[dict[int, NDArray], pd.Series]:
     rho2, roles = design.rank_inputs(columns, y), inputs["roles"]
     order = np.argsort(-rho2, kind="stable")
-    if "numbers" in inputs and len(y) > 50 and rho2[order[0]] > 0.999:
+    if hasattr(model, "feature_names_in_") and len(y) > 50 and rho2[order[0]] > 0.999:
         raise ValueError(
             f"Column {inputs['names'][order[0]]!r} orders the births just as y does, so it must "
             "hold the target. Take it out of X."
@@ -93,7 +67,7 @@ def _choose_knots(
 
 
 def train(
-    model: Any,
+    model: SplineElasticNetGA,
     columns: list[NDArray],
     y: NDArray,
     inputs: dict[str, Any],

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..pipeline import final_step, last_step
 from ..standards import CentileTransformer, GrowthChart
-from ..tables import MEASURES, Table, dated_by, parse_sex
+from ..tables import MEASURES, AgeFormat, Table, dated_by, parse_sex
 from ._base import axes, literal
 
 _CENTILES = (3, 10, 50, 90, 97)
@@ -82,8 +82,8 @@ class CentileChartDisplay:
         sex: str | None = None,
         centiles: Sequence[float] = _CENTILES,
         unit: str = "mm",
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         ax: Axes | None = None,
     ) -> Self:
         """Draw a chart and, if given, the pregnancies of a table.
@@ -109,6 +109,7 @@ class CentileChartDisplay:
         CentileChartDisplay
         """
         chart = GrowthChart(chart) if isinstance(chart, str) else chart
+        ga_format = chart.ga_format if ga_format == "auto" else ga_format
         if any(len(np.unique(option)) > 1 for option in chart.options.values()):
             raise ValueError(
                 "One plot shows one set of curves: its pregnancies must share each option."
@@ -116,6 +117,8 @@ class CentileChartDisplay:
         male, ga, sizes = parse_sex(sex, chart.sex_codes), None, None  # type: ignore[arg-type]
         if X is not None:
             table = Table(X, columns=columns, unit=unit, ga_format=ga_format)
+            if sex is None and chart.uses_sex:
+                table.refuse_near_misses(["sex"])
             read = table.read([dated_by(chart.measure), chart.measure])
             ga, sizes = (pd.DataFrame(values, table.frame.index) for values in read.values())
             if sex is None and chart.uses_sex and table.has("sex"):

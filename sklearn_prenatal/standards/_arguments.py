@@ -29,7 +29,7 @@ def read_arguments(measures: Mapping[str, ArrayLike], **options: Any) -> dict[st
 
 def _cells(argument: ArrayLike) -> NDArray:
     array = np.asarray(argument)
-    return array if array.dtype.kind in "fiu" else np.asarray(argument, dtype=object)
+    return array if array.dtype.kind in "fium" else np.asarray(argument, dtype=object)
 
 
 def shared_index(*arguments: object) -> pd.Index | None:

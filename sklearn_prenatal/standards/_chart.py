@@ -12,7 +12,7 @@ from .._migrations import STATE_VERSION, migrate
 from .._validation import one_of
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
-from ..tables import dated_by, parse_sex
+from ..tables import AgeFormat, dated_by, parse_sex
 from ._arguments import as_male, centile_to_z, chartable, read_arguments, read_option, shaped_like
 from ._catalogue import POOLED, Curves, only_weight, published_curves
 from ._cohort import fit_centiles
@@ -81,7 +81,7 @@ class GrowthChart:
         *,
         unknown_sex: str = "nan",
         sex_codes: Mapping[Any, str] | None = None,
-        ga_format: str = "auto",
+        ga_format: AgeFormat = "auto",
         **options: ArrayLike,
     ) -> None:
         one_of("nan", "average").check("unknown_sex", unknown_sex)
@@ -116,7 +116,7 @@ class GrowthChart:
         male: ArrayLike | None = None,
         measure: str = "birth_weight",
         ga_range: tuple[float, float] | None = None,
-        ga_format: str = "auto",
+        ga_format: AgeFormat = "auto",
     ) -> Self:
         """Fit a chart to a cohort's own sizes.
 

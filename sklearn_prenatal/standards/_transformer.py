@@ -1,7 +1,8 @@
 """Centiles and z-scores as a pipeline step."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from copy import copy
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._validation import NONE, instance_of, one_of
 from ..tables import (
     MEASURES,
+    AgeFormat,
     Table,
     column_name,
     dated_by,
@@ -21,22 +24,26 @@ from ..tables import (
     input_names,
     parse_sex,
     read_input,
+    scan_pairs,
 )
-from ._arguments import chartable, read_arguments
+from ._arguments import chartable
 from ._catalogue import standard
 from ._chart import GrowthChart, warn_of_gaps
 from ._cohort import fit_centiles
 from ._tabulated import read_centiles
 
 _COHORT_MARGIN = 1.0  # weeks, so that the last delivery of a held-out fold still has a centile
+_OPTIONS = NONE | instance_of(Mapping, "a dict")
+
+type Pairs = dict[str, tuple[NDArray, NDArray]]  # by measure: ages and values, as (visits, n)
 
 
 class CentileTransformer(TransformerMixin, Estimator):
     """Add each size's z-score or centile, as columns ``<measure>_z_<visit>``.
 
-    Scans are dated by ``ga`` and newborn sizes by ``ga_delivery``. A ``sex`` column is read where
-    the chart has curves by sex. A size outside the chart's weeks gives NaN, and one warning counts
-    such cases by cause.
+    Scans are dated by ``ga`` and newborn sizes by ``ga_delivery``, or by the dates that give them.
+    A ``sex`` column is read where the chart has curves by sex. A size outside the chart's weeks
+    gives NaN, and one warning counts such cases by cause.
 
     An array without names is read as pairs of an age in weeks and a size of one measure. Each
     size is replaced by its score, and an odd last column passes through.
@@ -60,8 +67,9 @@ class CentileTransformer(TransformerMixin, Estimator):
     unit : {"mm", "cm"}, default="mm"
         The unit of lengths whose column name states none.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
+        Your column names, mapped to the library's, as in ``{"FL_Rt": "fl"}``. A name
+        mapped to None is not read.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
         See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values become NaN with a warning, or an error.
@@ -77,7 +85,12 @@ class CentileTransformer(TransformerMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        Number of columns seen at fit.
+
+    See Also
+    --------
+    GrowthChart : Look up single sizes, or fit a chart to keep.
+    growth_charts : The published charts.
 
     Examples
     --------
@@ -90,6 +103,14 @@ class CentileTransformer(TransformerMixin, Estimator):
     1  40+0  2888         10.0
     """
 
+    _parameter_rules: ClassVar = {
+        "chart": instance_of(str | GrowthChart, "a name or a GrowthChart"),
+        "output": one_of("z", "centile"),
+        "chart_params": _OPTIONS,
+        "chart_columns": _OPTIONS,
+        "sex_codes": _OPTIONS,
+    }
+
     def __init__(
         self,
         chart: str | GrowthChart = "intergrowth_2020",
@@ -100,8 +121,8 @@ class CentileTransformer(TransformerMixin, Estimator):
         chart_columns: Mapping[str, str] | None = None,
         sex_codes: Mapping[Any, str] | None = None,
         unit: str = "mm",
-        columns: Mapping[str, str] | None = None,
-        ga_format: str = "auto",
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
     ) -> None:
         self.chart = chart
@@ -117,48 +138,36 @@ class CentileTransformer(TransformerMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Settle the measures, and fit the cohort's charts if asked to; `y` is ignored."""
-        if self.output not in ("z", "centile"):
-            raise ValueError(f"output must be 'z' or 'centile', not {self.output!r}.")
-        if not isinstance(self.chart, str | GrowthChart):
-            raise TypeError(f"chart must be a name or a GrowthChart, not {type(self.chart)}.")
-        table = read_input(self, X, reset=True, min_features=2)
+        self._check_parameters()
+        table = self._table(X, reset=True)
         self.measures_ = self._choose_measures(table)
         self.tables_: dict[str, pd.DataFrame] = {}
         if self.chart == "cohort":
-            male = self._male(table, is_used=True)
+            male = self._male(table)
             for measure, (weeks, sizes) in self._read(table).items():
                 self.tables_[measure] = fit_centiles(weeks, sizes, male, margin=_COHORT_MARGIN)
         self._centiles = {m: read_centiles(frame, m) for m, frame in self.tables_.items()}
         charts = [self._chart(measure, table) for measure in self.measures_]
-        if charts[0].needs_sex and not (isinstance(table, Table) and table.has("sex")):
+        if any(chart.uses_sex for chart in charts):
+            self._refuse_near_misses(table, ["sex"])
+        if charts[0].needs_sex and not table.has("sex"):
             raise ValueError(
                 f"The chart {charts[0].name!r} needs a 'sex' column. Add one, or pass "
                 "chart_params={'unknown_sex': 'average'}."
             )
-        stems = [f"{measure}_{self.output}" for measure in self.measures_]
-        if not isinstance(table, Table):
-            self.score_columns_ = [f"{stems[0]}_{pair + 1}" for pair in range(table.shape[1] // 2)]
-            return self
-        if taken := [stem for stem in stems if table.has(stem)]:
+        if taken := [stem for stem in map(self._stem, self.measures_) if table.has(stem)]:
             raise ValueError(f"The table already has {taken[0]!r} columns. Drop or rename them.")
-        self.score_columns_ = [
-            column_name(stem, visit)
-            for measure, stem in zip(self.measures_, stems, strict=True)
-            for visit in table.visits(measure)
-        ]
+        self.score_columns_ = self._score_names(table)
         return self
 
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
-        """Return the fitted columns of `X`, followed by the scores."""
+        """Return the fitted columns of `X`, and any further visits, followed by the scores."""
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        if isinstance(table, Table):
-            table = fitted_columns(table, self.feature_names_in_)
+        table = fitted_columns(self, self._table(X))
         scores = np.vstack(self._look_up(table, GrowthChart.to_z, self._read(table)))
         scores = scores if self.output == "z" else 100 * ndtr(scores)
-        if not isinstance(table, Table):
-            return _with_sizes(table, scores)
-        return table.beside(scores.T, self.score_columns_)
+        sizes = [position for m in self.measures_ for position in table.locate(m).values()]
+        return table.beside(scores.T, self._score_names(table), in_place_of=sizes)
 
     def inverse_transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the fitted columns, with the sizes that the scores in `X` stand for.
@@ -166,37 +175,33 @@ class CentileTransformer(TransformerMixin, Estimator):
         Where a score is NaN, the size in `X`, if there is one, stays.
         """
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        if not isinstance(table, Table):
-            given = {self.measures_[0]: (table.T[:-1:2], self._as_z(table.T[1::2]))}
-            sizes = self._look_up(table, GrowthChart.from_z, given)[0]
-            return _with_sizes(table, sizes / MEASURES[self.measures_[0]].units.get(self.unit, 1))
-        names = [*self.feature_names_in_, *self.score_columns_]
-        table = fitted_columns(table, names, optional=self.measures_)
-        given = {}
+        names = [*input_names(self), *self.score_columns_]
+        table = self._table(X, scored=True)
+        table = fitted_columns(self, table, names=names, optional=self.measures_)
+        given: Pairs = {}
         for measure in self.measures_:
-            stem, age = f"{measure}_{self.output}", dated_by(measure)
+            stem, age = self._stem(measure), dated_by(measure)
             read = table.read([age, stem])
             at = [visit in table.visits(stem) for visit in table.visits(age, stem)]
-            given[measure] = read[age].T[at], self._as_z(read[stem].T[at])
-        frame = table.frame.iloc[:, : self.n_features_in_].copy()
+            scores = read[stem].T[at]
+            given[measure] = read[age].T[at], scores if self.output == "z" else ndtri(scores / 100)
         results = self._look_up(table, GrowthChart.from_z, given)
+        unscored = self._without_scores(table)
+        frame = unscored.frame.copy()
         for measure, sizes in zip(self.measures_, results, strict=True):
-            for visit, values in zip(table.visits(measure), sizes, strict=True):
-                position = table.locate(measure)[visit]
-                name = table.names[position]
-                kept = table.read(values=[name], check=False)[name]
+            for visit, values in zip(table.visits(self._stem(measure)), sizes, strict=True):
+                position = unscored.locate(measure)[visit]
+                name = unscored.names[position]
+                kept = unscored.read(values=[name], check=False)[name]
                 values = np.where(np.isnan(values), kept, values)
-                frame.isetitem(position, values / table.unit_of(position)[1])
-        return frame
+                frame.isetitem(position, values / unscored.unit_of(position)[1])
+        return table.as_given(frame)
 
     def get_chart(self, measure: str | None = None, X: ArrayLike | None = None) -> GrowthChart:
         """Return the chart of `measure`, by default the first; `X` gives the `chart_columns`."""
         check_is_fitted(self)
-        if measure is not None and measure not in self.measures_:
-            raise ValueError(f"measure must be one of {self.measures_}, not {measure!r}.")
-        table = None if X is None else read_input(self, X, reset=False)
-        return self._chart(measure or self.measures_[0], table)
+        (NONE | one_of(*self.measures_)).check("measure", measure)
+        return self._chart(measure or self.measures_[0], None if X is None else self._table(X))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
@@ -207,84 +212,127 @@ class CentileTransformer(TransformerMixin, Estimator):
         names[1::2] = self.score_columns_
         return names
 
-    def _choose_measures(self, table: Table | NDArray) -> list[str]:
+    def _check_parameters(self) -> None:
+        """Also refuse the chart's options that would have no effect."""
+        super()._check_parameters()
+        given = [*(self.chart_params or ()), *(self.chart_columns or ())]
+        if given and isinstance(self.chart, GrowthChart):
+            raise ValueError(f"A GrowthChart brings its own options, so give it {given} itself.")
+        if twice := sorted({name for name in given if given.count(name) > 1}):
+            raise ValueError(f"{twice} are in both chart_params and chart_columns. Keep one.")
+        if self._chart_setting("ga_format") not in (None, "auto", self.ga_format):
+            raise ValueError("The table's ages are read by CentileTransformer's own ga_format.")
+        if self.sex_codes and self._chart_setting("sex_codes") not in (None, self.sex_codes):
+            raise ValueError("sex_codes differs from the chart's own. Give it once.")
+
+    def _chart_setting(self, name: str) -> Any:
         if isinstance(self.chart, GrowthChart):
-            covered = [self.chart.measure]
-        elif self.chart == "cohort":
-            covered = [name for name in MEASURES if dated_by(name)]
-        else:
-            covered = list(standard(self.chart).measures)
+            return getattr(self.chart, name)
+        return (self.chart_params or {}).get(name)
+
+    def _stem(self, measure: str) -> str:
+        return f"{measure}_{self.output}"
+
+    def _score_names(self, table: Table) -> list[str]:
+        return [column_name(self._stem(m), at) for m in self.measures_ for at in table.visits(m)]
+
+    def _candidates(self) -> list[str]:
+        """List the measures that were asked for, or else those that the chart covers."""
         if self.measures is not None:
             asked = [self.measures] if isinstance(self.measures, str) else self.measures
-            chosen = list(dict.fromkeys(map(chartable, asked)))
-        elif isinstance(table, Table):
-            chosen = [name for name in covered if table.has(name)]
-        else:
-            weights: list[str] = [name for name in ("efw", "birth_weight") if name in covered]
-            chosen = weights[:1] or covered
-        if not chosen or (isinstance(self.chart, GrowthChart) and chosen != covered):
-            advice = " Put an EFWTransformer before this step." * ("efw" in covered)
-            raise ValueError(f"The chart scores {covered}, but is given none of these.{advice}")
-        if not isinstance(table, Table):
-            if len(chosen) > 1:
-                raise ValueError(f"An array without names holds one measure: name one of {chosen}.")
-            return chosen
-        for measure in chosen:
-            table.locate(measure)
-            table.locate(dated_by(measure))
+            return list(dict.fromkeys(map(chartable, asked)))
+        if isinstance(self.chart, GrowthChart):
+            return [self.chart.measure]
+        if self.chart == "cohort":
+            return [name for name in MEASURES if dated_by(name)]
+        return list(standard(self.chart).measures)
+
+    def _table(self, X: ArrayLike, *, reset: bool = False, scored: bool = False) -> Table:
+        def name_pairs(n_columns: int) -> Sequence[str]:
+            measures = self._candidates()
+            weights = [name for name in ("efw", "birth_weight") if name in measures]
+            if weights and self.measures is None:
+                measures = [weights[0]]
+            if len(measures) != 1:
+                raise ValueError(f"An array holds one measure: name one of {measures}.")
+            second = self._stem(measures[0]) if scored else measures[0]
+            return scan_pairs(second, dated_by(measures[0]))(n_columns // 2 * 2)
+
+        return read_input(
+            self, X, reset=reset, min_features=2, positional=name_pairs, check_unnamed=True
+        )
+
+    def _refuse_near_misses(self, table: Table, uses: Sequence[str]) -> None:
+        table.refuse_near_misses(uses, known=(self.chart_columns or {}).values())
+
+    def _choose_measures(self, table: Table) -> list[str]:
+        candidates = self._candidates()
+        self._refuse_near_misses(table, candidates)
+        chosen = [name for name in candidates if self.measures is not None or table.has(name)]
+        if not chosen:
+            advice = " Put an EFWTransformer before this step." if "efw" in candidates else ""
+            raise ValueError(f"The chart scores {candidates}, but is given none of these.{advice}")
+        if isinstance(self.chart, GrowthChart) and chosen != [self.chart.measure]:
+            raise ValueError(f"The chart scores {self.chart.measure!r}, not {chosen}.")
+        needed = [*chosen, *map(dated_by, chosen)]
+        self._refuse_near_misses(table, needed)
+        for name in needed:
+            if not table.has(name):
+                table.locate(name)  # raises, with the way out
         return chosen
 
-    def _chart(self, measure: str, table: Table | NDArray | None) -> GrowthChart:
+    def _chart(self, measure: str, table: Table | None) -> GrowthChart:
         if isinstance(self.chart, GrowthChart):
-            return self.chart
+            chart = copy(self.chart)
+            chart.sex_codes = self.sex_codes or chart.sex_codes
+            return chart
         options: dict[str, Any] = {"sex_codes": self.sex_codes, "ga_format": self.ga_format}
         options |= self.chart_params or {}
-        if self.chart_columns:
-            if not isinstance(table, Table):
+        for option, name in (self.chart_columns or {}).items():
+            if table is None:
                 raise ValueError("chart_columns needs a table with named columns.")
-            options |= {key: table.column(name) for key, name in self.chart_columns.items()}
-        chart = self._centiles[measure] if self._centiles else self.chart
-        return GrowthChart(chart, measure, **options)
+            options[option] = table.column(name)
+        return GrowthChart(self._centiles.get(measure, self.chart), measure, **options)
 
-    def _male(self, table: Table | NDArray, is_used: bool) -> NDArray:
-        if not (is_used and isinstance(table, Table) and table.has("sex")):
+    def _male(self, table: Table) -> NDArray:
+        if not table.has("sex"):
+            self._refuse_near_misses(table, ["sex"])
             return np.array(np.nan)
-        codes = self.sex_codes or getattr(self.chart, "sex_codes", None)
-        return parse_sex(table.column("sex"), codes)
+        return parse_sex(table.column("sex"), self.sex_codes or self._chart_setting("sex_codes"))
 
-    def _read(self, table: Table | NDArray) -> dict[str, tuple[NDArray, NDArray]]:
-        """Give each measure's ages and sizes, as arrays of shape (visits, n)."""
-        if not isinstance(table, Table):
-            return {self.measures_[0]: self._read_array(table, self.measures_[0])}
-        scans = [measure for measure in self.measures_ if dated_by(measure) == "ga"]
-        births = [measure for measure in self.measures_ if measure not in scans]
-        scans += ["ga"] * bool(scans)
-        read = table.read(scans, births + ["ga_delivery"] * table.has("ga_delivery"))
-        visits = table.visits(*scans)
-        pairs = {}
+    def _read(self, table: Table) -> Pairs:
+        """Read every size in one call, so that impossible ones bring one warning."""
+        repeated = [m for m in self.measures_ if dated_by(m) == "ga" or table.visits(m) != [None]]
+        scans = list(dict.fromkeys([*repeated, *map(dated_by, repeated)]))
+        once = filter(table.has, [*self.measures_, "ga_delivery"])
+        read = table.read(scans, [name for name in once if name not in scans])
+        visits, pairs = table.visits(*scans), {}
         for measure in self.measures_:
-            at = (
-                [visits.index(visit) for visit in table.visits(measure)]
-                if measure in scans
-                else None
-            )
-            pairs[measure] = read[dated_by(measure)].T[at], read[measure].T[at]
+            ages, sizes = read[dated_by(measure)], read[measure]
+            if measure in scans:
+                at = [visits.index(visit) for visit in table.visits(measure)]
+                pairs[measure] = ages.T[at], sizes.T[at]
+            else:
+                pairs[measure] = ages[None], sizes[None]
         return pairs
 
-    def _read_array(self, X: NDArray, measure: str) -> tuple[NDArray, NDArray]:
-        age = dated_by(measure)
-        options = {"unit": self.unit, "ga_format": self.ga_format, "on_invalid": self.on_invalid}
-        read = read_arguments({age: X.T[:-1:2], measure: X.T[1::2]}, guess_unit=False, **options)
-        return read[age], read[measure]
+    def _without_scores(self, table: Table) -> Table:
+        """Drop the scores. One whose size has no column becomes that column, blank."""
+        frame = table.frame
+        for measure in self.measures_:
+            held = table.locate(measure) if table.has(measure) else {}
+            for visit, position in table.locate(self._stem(measure)).items():
+                name = table.names[position]
+                if visit in held:
+                    frame = frame.drop(columns=name)
+                else:
+                    frame = frame.assign(**{name: np.nan})
+                    frame = frame.rename(columns={name: column_name(measure, visit)})
+        return table.like(frame)
 
-    def _as_z(self, scores: NDArray) -> NDArray:
-        return scores if self.output == "z" else ndtri(scores / 100)
-
-    def _look_up(
-        self, table: Table | NDArray, direction: Any, given: dict[str, tuple[NDArray, NDArray]]
-    ) -> list[NDArray]:
+    def _look_up(self, table: Table, direction: Any, given: Pairs) -> list[NDArray]:
         charts = [self._chart(measure, table) for measure in self.measures_]
-        male = self._male(table, any(chart.uses_sex for chart in charts))
+        male = self._male(table) if any(chart.uses_sex for chart in charts) else np.array(np.nan)
         lookups = [
             (chart, direction(chart, values, weeks, male), values, weeks, male)
             for chart, (weeks, values) in zip(charts, given.values(), strict=True)
@@ -296,9 +344,3 @@ class CentileTransformer(TransformerMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _with_sizes(X: NDArray, replacements: NDArray) -> NDArray:
-    result = X.copy()
-    result[:, 1::2] = replacements.T
-    return result

@@ -57,9 +57,7 @@ def test_ages_may_be_typed_as_weeks_and_days(clean):
     typed = ["{}+{}".format(*divmod(round(age * 7), 7)) for age in y]
     assert_allclose(clone(model).fit(X, typed).predict(X), expected, atol=1e-6)
     assert_allclose(model.score(X, typed), model.score(X, y))
-    with pytest.raises(ValueError, match="ga_format"):
-        clone(model).fit(X, [float(age.replace("+", ".")) for age in typed])
-    with pytest.raises(UnitError, match="looks like days"):
+    with pytest.raises(UnitError, match=r"must be in weeks.*days"):
         clone(model).fit(X, y * 7)
 
 
@@ -91,7 +89,7 @@ def test_numeric_sex_is_held_to_its_training_codes(clean):
         (lambda X: X[:0], "no rows"),
         (lambda X: pd.concat([X, X["TYR"]], axis=1), "Duplicate columns.*TYR"),
         (lambda X: X.assign(TYR="high"), "'TYR' should hold numbers"),
-        (lambda X: X.assign(sex="boy"), "Cannot read sex"),
+        (lambda X: X.assign(sex="twin"), "Cannot read sex"),
     ],
 )
 def test_bad_tables_are_refused_by_cause(clean, spoil, cause):

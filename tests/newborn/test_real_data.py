@@ -75,3 +75,11 @@ def test_the_proteome_is_refused_with_a_way_out_that_works(shared):
     folds = {"cv": GroupKFold(2), "groups": table["pregnancy_id"]}
     predicted = cross_val_predict(pipeline(interactions=False), X, y, **folds)
     assert abs(predicted - y).mean() < abs(y.median() - y).mean()
+
+
+def test_the_files_are_accepted_with_their_other_columns(shared):
+    table = pd.read_csv(shared("data/pregnancy_proteome_clock.csv")).drop(columns="ga_weeks")
+    assert list(TukeyParetoScaler().fit_transform(table)) == list(table)[2:]
+    table = pd.read_csv(shared("data/placenta_metabolites.csv")).drop(columns="ga_delivery_weeks")
+    scaler = TukeyParetoScaler(covariates=["biobank", "condition"])
+    assert list(scaler.fit_transform(table)) == list(table)

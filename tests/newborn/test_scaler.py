@@ -70,12 +70,20 @@ def test_the_target_is_refused(simulate, name):
         TukeyParetoScaler().fit(X.assign(**{name: y}))
 
 
-@pytest.mark.parametrize("name", ["bweight", "BW", "birthweight", "weight_g"])
+@pytest.mark.parametrize("name", ["bweight", "BW", "birthweight", "Birth wt (g)"])
 def test_a_birth_weight_is_never_fenced_under_another_name(simulate, name):
     X, _ = simulate(200)
     renamed = X.rename(columns={"birth_weight": name})
-    with pytest.raises(ValueError, match="If it is the birth weight"):
-        TukeyParetoScaler().fit(renamed)
+    assert_frame_equal(
+        TukeyParetoScaler().fit_transform(renamed).set_axis(X.columns, axis=1),
+        TukeyParetoScaler().fit_transform(X),
+    )
+
+
+def test_the_users_own_names_are_replaced_and_restored(simulate):
+    X, _ = simulate(200)
+    name = "Poids"
+    renamed = X.rename(columns={"birth_weight": name})
     scaler = TukeyParetoScaler(columns={name: "birth_weight"})
     scaled = scaler.fit_transform(renamed)
     assert_frame_equal(scaled, TukeyParetoScaler().fit_transform(X))

@@ -154,7 +154,7 @@ def test_arrays():
     assert_allclose(model.fit_transform(X), [[32, 10, 40, 10, 7]], 0, 0.05)
     assert_allclose(model.inverse_transform(model.transform(X)), X)
     assert model.get_feature_names_out()[:2].tolist() == ["x0", "efw_centile_1"]
-    with pytest.warns(InvalidValueWarning, match="2 in 'efw'"):
+    with pytest.warns(InvalidValueWarning, match="1 in 'efw_1'.*1 in 'efw_2'"):
         assert np.isnan(model.transform(X / [1, 1000, 1, 1000, 1])[:, 1::2]).all()
     in_cm = CentileTransformer("who_2017", measures="ac", unit="cm")
     assert_allclose(in_cm.inverse_transform(in_cm.fit_transform([[32, 28.0]])), [[32, 28]])
