@@ -14,7 +14,7 @@ from ..exceptions import AmbiguousDateError, MissingDataWarning
 from ._ages import AgeFormat
 from ._categories import spell_sex, tidy_labels
 from ._dates import as_datetimes
-from ._names import apply_renames, normalise
+from ._names import apply_renames
 from ._table import Table
 from ._targets import identify
 from ._vocabulary import AGES, MEASURES, Column, column_name
@@ -94,6 +94,7 @@ def pivot_scans(
         for name in set(id_names) & set(scans.index.names):
             scans = scans.reset_index(name, drop=name in scans.columns)
     given = Table(scans, columns=columns, ga_format=ga_format)
+    given.refuse_unused_renames()
     table = _with_numeric_ages(given)
     id_positions = [given.position(name) for name in id_names]
     listed = {given.position(n) for n in ([per_scan] if isinstance(per_scan, str) else per_scan)}
@@ -135,10 +136,7 @@ def pivot_scans(
 
 def _new_names(table: Table) -> tuple[list[str], set[int]]:
     """Apply the user's renaming, and find the columns that it dismisses."""
-    columns, present = dict(table.renames), set(map(normalise, table.names))
-    if unknown := [name for name in columns if normalise(str(name)) not in present]:
-        raise ValueError(f"`columns` names {unknown}, which the table does not have.")
-    renamed = apply_renames(table.names, columns)
+    renamed = apply_renames(table.names, dict(table.renames))
     names = [renamed.get(p) or name.strip() for p, name in enumerate(table.names)]
     dismissed = {p for p in range(len(names)) if table.role(p) == "dismissed"}
     kept = pd.Index([name for p, name in enumerate(names) if p not in dismissed])

@@ -18,7 +18,7 @@ from ._cells import Form, read_cells
 from ._dates import read_dates
 from ._derived import DATES_FOR, add_ages, derivable
 from ._limits import DATED
-from ._names import WEEKS_DOT_DAYS, normalise, parse_header, parse_name, role_of
+from ._names import WEEKS_DOT_DAYS, apply_renames, normalise, parse_header, parse_name, role_of
 from ._near_misses import could_hold, resembling
 from ._plan import Plan, Source
 from ._reading import Fault, Reading
@@ -263,6 +263,15 @@ class Table:
                 f"Column {name!r} is not read, but resembles {measure!r}, which the table lacks. "
                 f"Pass columns={{{stem!r}: {measure!r}}} if it holds that, or "
                 f"columns={{{stem!r}: None}} if it does not."
+            )
+
+    def refuse_unused_renames(self) -> None:
+        """Refuse a `columns` mapping that names a column which the table does not have."""
+        unused = [own for own, new in self.renames if not apply_renames(self.names, {own: new})]
+        if unused:
+            raise ValueError(
+                f"The table does not have the columns {unused} that were named. "
+                f"It has: {abridged(self.names)}."
             )
 
     def column(self, name: str) -> pd.Series:

@@ -1,0 +1,87 @@
+"""The commands and their flags."""
+
+import argparse
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import __version__
+from ..exceptions import AmbiguousDateError
+lazy from ._birth_weight import predict_birth_weights
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit with its message if the input is refused."""
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+    except (OSError, ValueError) as error:
+        sys.exit(f"Error: {_with_flags(error)}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="sklearn-prenatal",
+        description="Prenatal predictions from a hospital's export. For research, not for care.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+    summary = "predict birth weights from scans, and compare them with clinical practice"
+    births = commands.add_parser("birth-weight", help=summary, description=summary)
+    births.add_argument(
+        "file", nargs="?", type=Path, help="one row per scan; without it, a simulated cohort"
+    )
+    births.add_argument(
+        "--id", action="append", help="the column that names a pregnancy; repeat it for twins"
+    )
+    _add_file_flags(births)
+    births.set_defaults(run=lambda options: predict_birth_weights(options))
+    return parser
+
+
+def _add_file_flags(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--output", type=Path, default=Path("output"), help="the results' folder (default: output)"
+    )
+    flags = command.add_argument_group("only for what the file leaves open")
+    flags.add_argument(
+        "--column",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("YOURS", "OURS"),
+        help="what a column holds, as in --column FL_Rt fl",
+    )
+    flags.add_argument(
+        "--ignore", action="append", default=[], metavar="YOURS", help="a column not to read"
+    )
+    flags.add_argument("--sheet", help="the workbook's sheet")
+    flags.add_argument(
+        "--unit", choices=["mm", "cm"], default="mm", help="of lengths whose name states none"
+    )
+    flags.add_argument(
+        "--ga-format",
+        choices=["auto", "decimal", "weeks.days"],
+        default="auto",
+        help="whether 38.6 is decimal weeks or 38+6",
+    )
+    flags.add_argument("--date-order", choices=["day-first", "month-first"], help="of 03/04/2024")
+
+
+def _with_flags(error: Exception) -> str:
+    """Reword the library's advice, which names arguments, to name flags."""
+    text = str(error)
+    if isinstance(error, AmbiguousDateError):
+        return f"{text.partition('. ')[0]}. Give --date-order day-first or month-first."
+    text = re.sub(r"columns=\{(['\"])(.*?)\1: (?:None|'(\w+)')\}", _column_flag, text)
+    text = re.sub(r"ga_format='decimal' or 'weeks.days'", "--ga-format decimal or weeks.days", text)
+    text = text.replace("id=['mother', 'fetus']", "--id mother --id fetus")
+    return text.replace("Name one as the sheet", "Name one with --sheet")
+
+
+def _column_flag(found: re.Match[str]) -> str:
+    name = shlex.quote(found[2])
+    return f"--column {name} {found[3]}" if found[3] else f"--ignore {name}"
