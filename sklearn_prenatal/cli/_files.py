@@ -60,7 +60,7 @@ def print_table(table: pd.DataFrame) -> None:
     rows = [table.columns.tolist(), *table.astype(str).to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
 def results_path(options: argparse.Namespace, name: str) -> Path:
