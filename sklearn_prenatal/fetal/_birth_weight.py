@@ -313,8 +313,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         """
         table = self._table(X)
         records = self._records(table)
-        dates = {"ga_delivery": records.delivery} if self.uses_dates_ else {}
-        births = read_target(y, table, "birth_weight", **dates)
+        dates = records.delivery if self.uses_dates_ else np.full(len(table), np.nan)
+        births = read_target(y, table, "birth_weight", ga_delivery=dates)
         known = births > 0
         if not (n := known.sum()):
             raise ValueError("Recalibration needs at least one birth weight.")

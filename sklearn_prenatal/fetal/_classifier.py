@@ -171,7 +171,7 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
         self._adopt(regressor, partial(take_rows, X), cohort, rows)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> NDArray:
+    def predict_proba(self, X: Any) -> NDArray:
         """Return the probabilities of the two classes."""
         check_is_fitted(self, "regressor_")
         outcome = self.outcome_

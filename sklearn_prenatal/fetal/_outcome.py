@@ -130,7 +130,7 @@ class BirthWeightOutcome(Estimator):
                 "sex_codes has no effect, since these centiles are not by sex. Leave it out, or "
                 "pass by_sex=True and a 'sex' column."
             )
-        self.centile_ = _CENTILES.get(self.kind) if self.centile is None else self.centile
+        self.centile_: Any = _CENTILES.get(self.kind) if self.centile is None else self.centile
         weeks, male = read_deliveries(self, table), read_sexes(self, table)
         grams = read_target(y, table, "birth_weight", ga_delivery=weeks)
         self.cutoffs_: pd.DataFrame | None = None
@@ -164,7 +164,7 @@ class BirthWeightOutcome(Estimator):
             return np.full(
                 np.shape(weeks), _MACROSOMIA if self.grams is None else self.grams, float
             )
-        male = np.asarray(male if self.uses_sex_ else np.nan)
+        weeks, male = np.asarray(weeks, float), np.asarray(male if self.uses_sex_ else np.nan)
         if self.cutoffs_ is None:
             return self._chart().cutoff(self.centile_, weeks, male)
         days, *by_sex = self.cutoffs_.to_numpy().T
