@@ -3,4 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {}
+
+def _mom_transformer(state: dict[str, Any]) -> None:
+    """A fit to an array recorded neither its gestation column nor its lack of covariates."""
+    if "markers_" in state:
+        state.setdefault("_dated_by", dict.fromkeys(state["markers_"], "ga"))
+        state.setdefault("_encoding", [])
+
+
+FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {"MoMTransformer": _mom_transformer}

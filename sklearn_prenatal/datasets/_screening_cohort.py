@@ -1,17 +1,17 @@
 """Simulated prenatal screening cohorts."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar
 
+from .._validation import NONE, integer, number
 from ..screening import maternal_age_prior
-from ..screening._fitting import given_parameters
-from ..screening._priors import AGE_CURVES, TERM_WEEKS, WEEKS_A_YEAR, reference_population
-from ..screening._row_priors import trisomies
+from ..screening._conditions import trisomies
+from ..screening._distributions import Likelihood
+from ..screening._parameters import given_parameters
+from ..screening._priors import TERM_WEEKS, WEEKS_A_YEAR, is_age_curve, reference_population
 from ..screening._simulation import MAX_PREGNANCIES, draw_crl, draw_measurements, generator
 from ..standards._dating import days_from_crl
 
@@ -62,13 +62,14 @@ def make_screening_cohort(
     >>> list(make_screening_cohort(100, random_state=0))
     ['maternal_age', 'maternal_weight', 'crl', 'nt', 'free_bhcg_mom', 'pappa_mom', 'karyotype']
     """
-    check_scalar(n_pregnancies, "n_pregnancies", Integral, min_val=1, max_val=MAX_PREGNANCIES)
-    check_scalar(missing_rate, "missing_rate", Real, min_val=0, max_val=1)
+    integer(1, MAX_PREGNANCIES).check("n_pregnancies", n_pregnancies)
+    (number(0, 1) | NONE).check("affected_share", affected_share)
+    number(0, 1).check("missing_rate", missing_rate)
     if markers is None:
-        every = given_parameters(parameters, None, True, None)["markers"]
+        every = given_parameters(parameters)["markers"]
         markers = [name for name, marker in every.items() if not marker.get("optional")]
-    truth = given_parameters(parameters, markers, True, None)
-    rng = generator(random_state)
+    truth = given_parameters(parameters, markers)
+    likelihood, rng = Likelihood(truth), generator(random_state)
     age_at_term, classes = _ages_and_classes(truth, n_pregnancies, affected_share, rng)
     crl = draw_crl(n_pregnancies, rng)
     cohort = pd.DataFrame(
@@ -81,7 +82,8 @@ def make_screening_cohort(
     measured: dict[str, NDArray] = {}
     for k, condition in enumerate(truth["conditions"]):
         rows = classes == k
-        for name, values in draw_measurements(truth, cohort[rows], condition, raw, rng).items():
+        drawn = draw_measurements(likelihood, cohort[rows], condition, raw, rng)
+        for name, values in drawn.items():
             measured.setdefault(name, np.empty(n_pregnancies))[rows] = values
     for name, values in measured.items():
         cohort[name] = np.where(rng.random(n_pregnancies) < missing_rate, np.nan, values)
@@ -94,13 +96,10 @@ def _ages_and_classes(
 ) -> tuple[NDArray, NDArray]:
     years, births = reference_population()
     ages = (years[:, None] + np.linspace(-0.495, 0.495, 100)).ravel()
-    curve = (
-        prior if isinstance(prior := truth.get("prior"), str) and prior in AGE_CURVES else "morris"
-    )
+    curve = truth["prior"] if is_age_curve(truth.get("prior")) else "morris"
     priors = [maternal_age_prior(ages, curve=curve, condition=t) for t in trisomies(truth).values()]
     chances = np.array([1 - sum(priors), *priors]) * np.repeat(births, 100)
     if affected_share is not None:
-        check_scalar(affected_share, "affected_share", Real, min_val=0, max_val=1)
         chances[0] *= (1 - affected_share) / chances[0].sum()
         chances[1:] *= affected_share / chances[1:].sum()
     cells = rng.choice(chances.size, size, p=chances.ravel() / chances.sum())

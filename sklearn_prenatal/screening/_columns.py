@@ -1,55 +1,132 @@
-"""Reading and checking single columns of a screening table."""
+"""Which columns are markers, and the checks of them that are particular to screening."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
-from ..exceptions import ExtrapolationWarning, InvalidValueError, InvalidValueWarning, UnitError
-from ..tables import MEASURES, Table, normalise, parse_name, read_labels
+from .._warnings import warn
+from ..exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning, UnitError
+from ..tables import (
+    MEASURES,
+    SERUM_MARKERS,
+    Fault,
+    Table,
+    column_name,
+    fitted_columns,
+    parse_name,
+    read_yes_no,
+    role_of,
+)
+from ._markers import analyte, is_mom
 
-_FINDINGS: dict[str | None, float] = {
-    **dict.fromkeys(["1", "1.0", "true", "yes", "y", "present", "seen", "visible"], 1.0),
-    **dict.fromkeys(["0", "0.0", "false", "no", "n", "absent", "not seen", "not visible"], 0.0),
-    **dict.fromkeys([None, "none", "not assessed", "not examined", "not done"], np.nan),
-}
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
+KNOWN_MOMS = tuple(f"{name}_mom" for name in ("nt", *SERUM_MARKERS))
 _HIGHEST_LIKELY_MOM = 20
 _HIGHEST_POSSIBLE_MOM = 200
+_CONTEXT = re.compile(
+    r"((maternal|egg)_)?(age|weight)(_.*)?|(ga|gest(ation(al)?)?|crl|prior)(_.*)?"
+    r"|n_fetuses|previous_trisomy|analyser|sonographer"
+)
+_RISK_INPUTS = (
+    *("maternal_age", "maternal_dob", "egg_age", "n_fetuses", "previous_trisomy", "prior"),
+    *("crl", "crl_blood", "ga", "ga_blood", "scan_date", "blood_date", "edd", "lmp"),
+    *("maternal_weight", "ethnicity", "smoker", "ivf", "nulliparous", "analyser"),
+    *("nt", "fetal_heart_rate", "nasal_bone", "reversed_a_wave", "tricuspid_regurgitation"),
+    *SERUM_MARKERS,
+    *KNOWN_MOMS,
+)
 
 
-def discard(
-    values: NDArray,
-    marked: NDArray,
-    name: str,
-    cause: str,
-    index: pd.Index,
-    shown: NDArray | None = None,
-) -> list[str]:
-    """Turn the marked values into NaN, and describe them for `Table.report`."""
-    if not marked.any():
-        return []
-    first = marked.argmax()
-    example = f"such as {values[first]:g}" if shown is None else f"which is {shown[first]:g}"
-    values[marked] = np.nan
-    return [f"{marked.sum()} in {name!r} ({cause}, {example} in row {index[first]})"]
+def plain_name(table: Table, position: int) -> str:
+    """A column's name in the library's spelling, after the user's renaming and without its unit."""
+    measure, _, visit = table.columns[position]
+    return column_name(measure, visit)
 
 
-def positive_array(X: NDArray, start: int = 0) -> NDArray:
-    """A copy of an unnamed array, in whose markers, from column `start`, zero is missing."""
-    if (X < 0).any():
-        raise InvalidValueError("Negative values in data: markers and gestations are positive.")
-    X = X.copy()
-    if zeros := np.count_nonzero(is_zero := X[:, start:] == 0):
-        X[:, start:][is_zero] = np.nan
-        warnings.warn(f"{zeros} zeros were treated as missing.", InvalidValueWarning, stacklevel=4)
-    return X
+def plain_names(table: Table, names: Iterable[str] | str) -> list[str]:
+    """The plain names of the columns that a user has listed."""
+    names = [names] if isinstance(names, str) else names
+    listed = [plain_name(table, table.position(name)) for name in names]
+    if twice := sorted({name for name in listed if listed.count(name) > 1}):
+        raise ValueError(f"Markers {twice} are listed twice.")
+    return listed
 
 
-def read_numbers(table: Table, names: Sequence[str]) -> dict[str, NDArray]:
+def holds(table: Table, name: str) -> bool:
+    """Whether the table has column `name`, under any spelling or by way of its dates."""
+    measure, _, visit = parse_name(name)
+    if table.has(measure) and (visit is None or visit in table.visits(measure)):
+        return True
+    return table.find(name) is not None
+
+
+def candidate_markers(table: Table) -> list[str]:
+    """The MoMs and other columns of numbers, but for ids, dates, the birth and a test's context."""
+    candidates = []
+    for position in range(len(table.names)):
+        name = plain_name(table, position)
+        measure = analyte(name)[0]
+        if table.role(position) or role_of(measure) or _CONTEXT.fullmatch(measure):
+            continue
+        if is_mom(name) or not _is_text(table.frame.iloc[:, position]):
+            candidates.append(name)
+    return candidates
+
+
+def _is_text(column: pd.Series) -> bool:
+    if column.dtype.kind not in "OUT":
+        return column.dtype.kind not in "fiub"
+    # A marker with a few typing slips is still a marker, and reading it names them.
+    cells = pd.Series(column.dropna().unique()).astype(str)
+    return not cells.str.match(r"\s*[-+<>]?\s*\.?\d|True$|False$").mean() >= 0.5
+
+
+def is_finding(column: pd.Series) -> bool:
+    """Whether a column holds only yes and no, in any spelling, and blanks."""
+    if read_yes_no(column.iloc[:100])[1].any():  # which spares reading a long column of numbers
+        return False
+    values, strange = read_yes_no(column)
+    return not strange.any() and not np.isnan(values).all()
+
+
+def as_at_fit(transformer: BaseEstimator, table: Table, optional: Sequence[str] = ()) -> Table:
+    """Arrange a table as at fit, but drop nothing that a risk model would use or question."""
+    keep = list(_RISK_INPUTS)
+    if table.names != tuple(getattr(transformer, "feature_names_in_", table.names)):
+        keep += map(table.measure, table.near_misses(_RISK_INPUTS))
+    return fitted_columns(transformer, table, optional=optional, keep=keep)
+
+
+def warn_of_other_visits(table: Table, markers: Iterable[str]) -> None:
+    """A marker's parameters are for one visit, so its values at any other cannot be used."""
+    known = {parse_name(name) for name in markers}
+    numbered = {column.measure for column in known if column.visit is not None}
+    if others := [
+        table.names[position]
+        for position, column in enumerate(table.columns)
+        if column.measure in numbered
+        and column._replace(unit=None) not in known
+        and table.role(position) != "dismissed"
+        and table.frame.iloc[:, position].notna().any()
+    ]:
+        warn(f"{others} were left out: there are no parameters for them.", MissingDataWarning)
+
+
+def allow_zeros_in_arrays(table: Table) -> None:
+    """In an array without names a zero is missing, and a negative value scikit-learn's error."""
+    if not table.is_named:
+        if (table.frame.to_numpy() < 0).any():
+            raise InvalidValueError("Negative values in data: markers and gestations are positive.")
+        table.on_invalid = "warn"
+
+
+def read_numbers(table: Table, names: Iterable[str]) -> dict[str, NDArray]:
     """Read columns as `Table.read` does, but keep a few very thin NTs for truncation."""
+    names = list(dict.fromkeys(names))
     nt = [name for name in names if parse_name(name).measure == "nt"]
     thinnest = MEASURES["nt"].lowest
     kept = {}
@@ -63,49 +140,35 @@ def read_numbers(table: Table, names: Sequence[str]) -> dict[str, NDArray]:
     return kept | (table.read(values=others) if others else {})
 
 
+def discard(
+    values: NDArray, rows: NDArray, name: str, cause: str, at: NDArray | None = None
+) -> list[Fault]:
+    """Turn `rows` of a marker into NaN, and say why; `at` holds their gestations, if to blame."""
+    if not rows.any():
+        return []
+    first = rows.argmax()
+    example = f"{values[first]:g}" if at is None else f"the one at {at[first]:g}"
+    values[rows] = np.nan
+    return [Fault(name, parse_name(name).measure, rows, cause, example)]
+
+
+def discard_undated(
+    values: NDArray, name: str, crl: NDArray, dated_by: str, crl_range: Sequence[float]
+) -> list[Fault]:
+    """Discard the values whose crown-rump length is blank or outside `crl_range`."""
+    low, high = crl_range
+    undated = ~((crl >= low) & (crl <= high) | np.isnan(values))
+    return discard(values, undated, name, f"needs a {dated_by!r} of {low:g} to {high:g} mm", crl)
+
+
+def report_faults(table: Table, faults: Iterable[Fault]) -> None:
+    """Raise or warn, as the table's `on_invalid` says."""
+    table.report(fault.describe(table.frame.index) for fault in faults)
+
+
 def _warn_extreme(what: str) -> None:
-    message = (
-        f"{what}. They were kept as extreme values; check their unit, and whether they are MoMs."
-    )
-    warnings.warn(message, ExtrapolationWarning, stacklevel=6)
-
-
-def is_finding(column: pd.Series) -> bool:
-    """Whether a column holds only yes and no, in any spelling, and blanks."""
-    if len(column.iloc[:1000].unique()) > len(_FINDINGS):
-        return False
-    labels = set(read_labels(column)[1])
-    return labels <= _FINDINGS.keys() and labels != {None}
-
-
-def read_finding(table: Table, name: str, problems: list[str]) -> NDArray:
-    """Read a binary marker as 1 for present, 0 for absent and NaN for not assessed."""
-    codes, labels = read_labels(table.column(name))
-    strange = np.array([label not in _FINDINGS for label in labels])[codes]
-    if strange.any():
-        problems.append(
-            f"{strange.sum()} in {name!r} (not present/absent, yes/no or 1/0, such as "
-            f"{labels[codes[strange.argmax()]]!r} in row {table.frame.index[strange.argmax()]})"
-        )
-    return np.array([_FINDINGS.get(label, np.nan) for label in labels])[codes]
-
-
-def read_offsets(
-    table: Table, column: str, levels_by_marker: Mapping[str, Mapping[str, float]]
-) -> tuple[dict[str, NDArray], int]:
-    """What a category adds to each marker's median, and the number of blanks, which add 0."""
-    codes, labels = read_labels(table.column(column))
-    words = {1.0: "yes", 0.0: "no"}
-    keys = [words.get(_FINDINGS.get(label, -1)) or normalise(label or "") for label in labels]
-    offsets, strange = {}, set()
-    for name, levels in levels_by_marker.items():
-        known = {"": 0.0} | {normalise(level): value for level, value in levels.items()}
-        strange |= {
-            f"{key!r} in {column!r} (not one of {list(levels)})" for key in keys if key not in known
-        }
-        offsets[name] = np.array([known.get(key, 0.0) for key in keys])[codes]
-    table.report(sorted(strange)[:5])
-    return offsets, int(np.array([not key for key in keys])[codes].sum())
+    advice = "They were kept as extreme values; check their unit, and whether they are MoMs"
+    warn(f"{what}. {advice}.", ExtrapolationWarning)
 
 
 def check_multiples(

@@ -1,15 +1,23 @@
-"""Robust regression of a log10 measurement on gestation, weight and covariates."""
+"""A laboratory's medians, by robust regression.
+
+    log10 median = spline(weeks) + covariates' coefficients + f(weight)
+
+where f = b (weight - usual) is the log-linear model, and f = log10(1 + b (usual / weight - 1)) the
+reciprocal one. Since f is not linear in b, each reweighting for Huber's loss (Huber 1964, Ann Math
+Stat 35:73) is a Gauss-Newton step. The log-linear fit equals statsmodels' RLM.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from statsmodels.robust.norms import HuberT
+lazy from statsmodels.robust.scale import mad
 
 from .._numerics.splines import quantile_knots, restricted_cubic_basis
 
-Median = dict[str, Any]
+type Median = dict[str, Any]
 
-_HUBER = 1.345  # 95% as efficient as least squares on Gaussian residuals
 _ROWS_PER_KNOT = 50
 
 
@@ -59,26 +67,27 @@ def fit_median(
     }
     if weight is not None:
         median["weights"] = np.nanquantile(weight, [0, 0.5, 1])
-    design = np.column_stack([_design(median, weeks, covariates), np.zeros(len(logs))])
-    coefficients, trust = np.zeros(design.shape[1]), np.ones(len(logs))
-    for step in range(50):
-        added, design[:, -1] = _weight_term(median, coefficients[-1], weight)
-        residuals = logs - design[:, :-1] @ coefficients[:-1] - added
-        if step:
-            reach = _HUBER * 1.4826 * np.median(abs(residuals)) + 1e-12
-            trust = reach / np.maximum(abs(residuals), reach)
-        weighted = design.T * trust
-        normal = weighted @ design
-        scale = np.sqrt(np.diag(normal)) + 1e-12
-        solution = np.linalg.lstsq(
-            normal / np.outer(scale, scale), weighted @ residuals / scale, 1e-10
-        )
-        change = solution[0] / scale
-        coefficients += change
-        if abs(design @ change).max() < 1e-7:
+    jacobian = np.column_stack([_design(median, weeks, covariates), np.zeros(len(logs))])
+    coefficients, huber_weights = np.zeros(jacobian.shape[1]), np.ones(len(logs))
+    for iteration in range(50):
+        weight_term, jacobian[:, -1] = _weight_term(median, coefficients[-1], weight)
+        residuals = logs - jacobian[:, :-1] @ coefficients[:-1] - weight_term
+        if iteration:
+            huber_weights = HuberT().weights(residuals / (mad(residuals, center=0) + 1e-12))
+        step = _least_squares(jacobian, residuals, huber_weights)
+        coefficients += step
+        if abs(jacobian @ step).max() < 1e-7:
             break
     median["coefficients"] = coefficients
-    coefficients[0] += np.log10(
-        np.median(10 ** (logs - log_median(median, weeks, weight, covariates)))
-    )
+    moms = 10 ** (logs - log_median(median, weeks, weight, covariates))
+    coefficients[0] += np.log10(np.median(moms))
     return median
+
+
+def _least_squares(design: NDArray, target: NDArray, weights: NDArray) -> NDArray:
+    """Solve the normal equations, scaled so that only a redundant column counts as singular."""
+    weighted = design.T * weights
+    gram = weighted @ design
+    scale = np.sqrt(np.diag(gram)) + 1e-12
+    solution = np.linalg.lstsq(gram / np.outer(scale, scale), weighted @ target / scale, 1e-10)[0]
+    return solution / scale

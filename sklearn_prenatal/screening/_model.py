@@ -1,8 +1,12 @@
-"""The risk model."""
+"""The risk model.
 
-import warnings
+A risk takes four steps: `_measurements` reads the table, `_markers` turns measurements into scores,
+`_priors` gives the prior odds, and `_distributions` multiplies them by the likelihood ratio.
+"""
+
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from copy import copy
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,23 +14,28 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from .._validation import check_choice
-from ..exceptions import RobustnessWarning
-from ..tables import Table, read_input
-from ._blocks import truncation_limits, usual_ratios, variance_inflation
-from ._explain import Explaining
-from ._fitting import Labels, given_parameters, learned_parameters, read_labels
-from ._parameters import provenance
-from ._pregnancies import Parameters
-from ._row_priors import AGE_FORMATS, check_risk, find_condition, resolve_prior
-from ._scoring import probabilities
+from .._base import Estimator
+from .._validation import NONE, TEXT, Rule, instance_of, one_of
+from .._warnings import warn
+from ..exceptions import MissingDataWarning, RobustnessWarning
+from ..tables import AgeFormat, Table, read_input
+from ._columns import report_faults, warn_of_other_visits
+from ._conditions import find_condition, match_conditions, read_outcomes
+from ._distributions import Likelihood, Pregnancies
+from ._explain import density_curves, risk_ranges, risk_steps
+from ._markers import Parameters
+from ._measurements import Measurements, read_measurements
+from ._parameters import RISK, check_parameters, given_parameters, learn_parameters, provenance
+from ._priors import Prior, is_age_curve, named_columns, resolve_prior
 
+_DICT = instance_of(Mapping, "a dict")
 UNSTABLE_VIF = 5.0
 _USUAL_CUTOFF = 1 / 150
 
 
-class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
+class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
     """Risk of trisomy as prior odds times the likelihood ratio of a pregnancy's markers.
 
     The marker distributions are learned from labelled pregnancies, or given as `parameters`.
@@ -40,7 +49,8 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     markers : list of str, optional
         The columns to use. The default is every marker of `parameters`; without those, the
         ``*_mom`` columns, or if there are none, every column of numbers but age, gestation,
-        weight and ids. MoMs are modelled as log10, yes/no columns as binary, others as given.
+        weight, ids, dates and facts of the birth. MoMs are modelled as log10, yes/no columns as
+        binary, others as given.
     parameters : {"prc3", "fmf_combined"} or dict, optional
         A published set, or one from :func:`gaussian_parameters` or :func:`load_parameters`.
         `fit` then learns no distributions, and keeps the conditions that `y` holds. Of two
@@ -67,14 +77,16 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         Whether `maternal_age` is the exact age at the test, completed years at the test, or the
         exact age at the due date.
     unaffected : label, optional
-        The unaffected class. The default is a label such as 0, False, "euploid" or "control",
-        or else the commonest that names no trisomy.
+        The unaffected class. The default is a label such as 0, False, "euploid" or "control".
+        Other labels, such as 1 and 2, need it, except beside an array, where it is the first.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
+        Your own column names, mapped to the library's, as in ``{"SSL": "crl"}``. A name mapped
+        to None is not read.
     unit : {"mm", "cm"}, default="mm"
         The unit of lengths whose column name states none.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
-        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
+        How to read a gestation of 12.3; see
+        :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"raise", "warn"}, default="raise"
         Whether an impossible value is an error, or counts as missing with a warning.
 
@@ -101,7 +113,13 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        The number of columns seen at fit.
+
+    See Also
+    --------
+    MoMTransformer : A laboratory's own medians, as the step before this one.
+    sklearn_prenatal.screening.ScreeningPerformance : Detection rates in a population.
+    sklearn_prenatal.screening.robustness_study : The effect of slightly wrong parameters.
 
     References
     ----------
@@ -118,6 +136,17 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     0    26.0    term             True
     """
 
+    _parameter_rules: ClassVar[Mapping[str, Rule]] = {
+        "parameters": TEXT | _DICT | NONE,
+        "prior": RISK | TEXT | _DICT,
+        "covariance": one_of("full", "diagonal"),
+        "truncation": one_of("auto", None) | _DICT,
+        "cutoff": RISK | NONE,
+        "risk_at": one_of("auto", "term", "testing"),
+        "age_format": one_of("exact", "completed", "at_term"),
+        "on_invalid": one_of("raise", "warn"),
+    }
+
     def __init__(
         self,
         *,
@@ -130,9 +159,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
         risk_at: str = "auto",
         age_format: str = "exact",
         unaffected: Hashable = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | None] | None = None,
         unit: str = "mm",
-        ga_format: str = "auto",
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "raise",
     ) -> None:
         self.markers = markers
@@ -158,83 +187,118 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
     def from_parameters(cls, parameters: str | Parameters, **options: Any) -> Self:
         """Return a model of a parameter set, ready to predict, with any `options`."""
         model = cls(parameters=parameters, **options)
-        return model._settle(model._given(None), None, has_age=True)
+        model._check_parameters()
+        given = given_parameters(parameters, model.markers, model.covariance == "full")
+        return model._settle(given)
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn the marker distributions, or match given ones to the classes in `y`."""
-        if y is None and self.parameters is None:
+        self._check_parameters()
+        table, correlated = read_input(self, X, reset=True), self.covariance == "full"
+        if y is None and self.parameters is not None:
+            return self._settle(given_parameters(self.parameters, self.markers, correlated))
+        outcomes = read_outcomes(y, table, self.unaffected)
+        if len(outcomes.labels) < 2:
             raise ValueError(
-                "Learning the markers requires y to be passed, but the target y is None."
+                f"y has only 1 class, {outcomes.labels}; affected and unaffected are needed."
             )
-        table = read_input(self, X, reset=True)
-        labels = None if y is None else read_labels(table, y, self.unaffected)
-        if labels is not None and self.parameters is None:
-            correlated = self._is_correlated()
-            parameters = learned_parameters(table, labels, self.markers, correlated, self.prior)
+        if self.parameters is None:
+            priors = named_columns(self.prior)
+            parameters = learn_parameters(table, outcomes, self.markers, correlated, priors)
         else:
-            parameters = self._given(labels)
-        return self._settle(
-            parameters, labels, isinstance(table, Table) and table.has("maternal_age")
-        )
+            given = given_parameters(self.parameters, self.markers, correlated)
+            parameters = match_conditions(given, outcomes.labels)
+        if is_age_curve(parameters.get("prior", "morris") if self.prior == "auto" else self.prior):
+            table.refuse_near_misses(["maternal_age"], known=self.markers or ())
+        shares = np.bincount(outcomes.codes) / len(table)
+        return self._settle(parameters, shares, table.has("maternal_age"))
 
-    def _is_correlated(self) -> bool:
-        check_choice("covariance", self.covariance, ("full", "diagonal"))
-        return self.covariance == "full"
-
-    def _given(self, labels: Labels | None) -> Parameters:
-        parameters: Any = self.parameters
-        return given_parameters(parameters, self.markers, self._is_correlated(), labels)
-
-    def _settle(self, parameters: Parameters, labels: Labels | None, has_age: bool) -> Self:
+    def _settle(
+        self, parameters: Parameters, shares: NDArray | None = None, has_age: bool = True
+    ) -> Self:
         """Write the settings into the parameter set, so that a saved one predicts the same."""
-        shares = None if labels is None else labels.shares(parameters)
+        parameters.setdefault("labels", parameters["conditions"])
         parameters["prior"] = self.prior_ = resolve_prior(self.prior, parameters, has_age, shares)
         for name, default in [("truncation", "auto"), ("cutoff", None), ("risk_at", "auto")]:
             if getattr(self, name) != default:
                 parameters[name] = getattr(self, name)
-        by_age, (_, *affected) = isinstance(self.prior_, str), parameters["conditions"]
-        self.cutoff_ = parameters.get("cutoff", _USUAL_CUTOFF if by_age else None)
-        if self.cutoff_ is not None:
-            check_risk(self.cutoff_, "cutoff")
-        check_choice("age_format", self.age_format, AGE_FORMATS)
-        check_choice("on_invalid", self.on_invalid, ("raise", "warn"))
-        check_choice("risk_at", parameters.get("risk_at", "term"), ("term", "testing"))
-        at_term = by_age or len(self.prior_) < len(affected)
-        self.risk_at_ = parameters.get("risk_at", "term" if at_term else "time of the prior")
-        truncation = parameters.get("truncation", "auto")
-        self._limits = {c: truncation_limits(parameters, c, truncation) for c in affected}
-        if isinstance(truncation, Mapping):  # JSON has no infinity
+        if isinstance(self.truncation, Mapping):  # JSON has no infinity
             parameters["truncation"] = {
-                name: [end if np.isfinite(end) else None for end in np.array(ends, float).tolist()]
-                for name, ends in truncation.items()
+                name: [end if np.isfinite(end) else None for end in np.ravel(ends).astype(float)]
+                for name, ends in self.truncation.items()
             }
-        self._usual = usual_ratios(parameters)
-        self.parameters_, self.provenance_ = parameters, provenance(parameters)
-        self.markers_ = list(parameters["markers"])
+        self.parameters_ = parameters = check_parameters(parameters)
+        likelihood, by_age = Likelihood(parameters), isinstance(self.prior_, str)
+        at_term = by_age or len(self.prior_) < len(likelihood.affected)
+        self.cutoff_ = parameters.get("cutoff", _USUAL_CUTOFF if by_age else None)
+        self.risk_at_ = parameters.get("risk_at", "term" if at_term else "time of the prior")
+        self._limits, self._usual = likelihood.limits, likelihood.usual_moms()
+        self.markers_, self.provenance_ = list(likelihood.markers), provenance(parameters)
         self.classes_, self._order = np.unique(parameters["labels"], return_index=True)
-        self.vif_ = variance_inflation(parameters)
+        self.vif_ = likelihood.variance_inflation()
         self.vif_max_ = float(self.vif_.max())
         if unstable := self.vif_.index[self.vif_ >= UNSTABLE_VIF].tolist():
-            warnings.warn(
+            warn(
                 f"VIFmax is {self.vif_max_:.1f}: {unstable} are so correlated with other markers "
                 "that small errors in the parameters can give affected pregnancies very low "
                 "risks. Leave one out, or replace a repeated marker with CrossTrimesterRatio.",
                 RobustnessWarning,
-                stacklevel=3,
             )
         return self
 
+    def _table(self, X: ArrayLike) -> Table:
+        check_is_fitted(self)
+        # A model made from parameters has seen no table, so each one is read as its first.
+        is_first = not hasattr(self, "n_features_in_")
+        return read_input(
+            copy(self) if is_first else self,
+            X,
+            reset=is_first,
+            positional=self._name_array,
+            check_unnamed=self.parameters is not None,
+        )
+
+    def _name_array(self, n_columns: int) -> list[str]:
+        if n_columns != len(self.markers_):
+            raise ValueError(f"X has {n_columns} features, but the markers are {self.markers_}.")
+        return self.markers_
+
+    def _measure(
+        self, table: Table, others: tuple[str, ...] = ()
+    ) -> tuple[Likelihood, Measurements]:
+        """Read the markers, and tell of the faults in them as `on_invalid` says."""
+        likelihood = Likelihood(self.parameters_, self._limits)
+        read = read_measurements(table, likelihood.markers, others)
+        report_faults(table, read.faults)
+        read.check_scales(self._usual)
+        if self.markers is None:
+            warn_of_other_visits(table, self.markers_)
+        return likelihood, read
+
+    def _read(self, X: ArrayLike) -> tuple[Likelihood, Prior, Measurements]:
+        table = self._table(X)
+        prior = Prior(self.prior_, self.parameters_, self.risk_at_, self.age_format, table)
+        likelihood, read = self._measure(table, prior.columns)
+        return likelihood, prior, read
+
+    def _risks(self, X: ArrayLike) -> tuple[NDArray, pd.Index]:
+        """Probabilities, with a row for each condition, the unaffected one first."""
+        likelihood, prior, read = self._read(X)
+        return likelihood.risks(prior.of(read), _scores(read)), read.index
+
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """Return the probability of each class in `classes_`, at the time `risk_at_`."""
-        return probabilities(self._score(X)[1][self._order]).T
+        return self._risks(X)[0][self._order].T
 
     def predict_log_proba(self, X: ArrayLike) -> NDArray:
         """Return the natural logarithm of `predict_proba`, which does not underflow."""
-        return log_softmax(self._score(X)[1], axis=0)[self._order].T
+        likelihood, prior, read = self._read(X)
+        log_odds = likelihood.log_odds(prior.of(read), _scores(read))
+        return log_softmax(log_odds, axis=0)[self._order].T
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the likeliest condition whose risk reaches the cut-off, or else unaffected."""
-        risks = probabilities(self._score(X)[1])
+        risks = self._risks(X)[0]
         chosen = np.where(self._is_positive(risks).any(axis=0), risks[1:].argmax(axis=0) + 1, 0)
         return self.classes_[np.argsort(self._order)[chosen]]
 
@@ -258,26 +322,115 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Explaining):
             For each row of `X`: ``condition``, ``risk`` (a probability), ``one_in`` (the n of
             "1 in n"), ``risk_at`` and ``screen_positive``.
         """
-        read, log_odds = self._score(X)
+        risks, index = self._risks(X)
         name = find_condition(self.parameters_, condition)
-        row, risks = self.parameters_["conditions"].index(name), probabilities(log_odds)
+        row = self.parameters_["conditions"].index(name)
         with np.errstate(divide="ignore", over="ignore"):
             report = {"condition": name, "risk": risks[row], "one_in": 1 / risks[row]}
         positive = self._is_positive(risks)[row - 1]
-        return pd.DataFrame(
-            report | {"risk_at": self.risk_at_, "screen_positive": positive}, read.index
-        )
+        return pd.DataFrame(report | {"risk_at": self.risk_at_, "screen_positive": positive}, index)
 
     def likelihood_ratio(self, X: ArrayLike, condition: Hashable = None) -> NDArray:
         """Return each row's likelihood ratio of `condition`, as in `risk`, against unaffected."""
-        read = self._read(X, with_prior=False)
-        data = read.pregnancies(self.parameters_)
-        self._warn_of_gaps(read, data)
+        likelihood, read = self._measure(self._table(X))
+        log_ratio = likelihood.log_ratio(find_condition(self.parameters_, condition), _scores(read))
         with np.errstate(over="ignore"):
-            return np.exp(self._log_ratio(find_condition(self.parameters_, condition), data))
+            return np.exp(log_ratio)
+
+    def explain(self, X: ArrayLike, condition: Hashable = None) -> pd.DataFrame:
+        """Follow each risk from the prior, marker by marker, to the posterior.
+
+        Correlated markers share their joint log likelihood ratio by symmetric whitening, so the
+        shares add up exactly and do not depend on the order of the markers.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The pregnancies.
+        condition : label, optional
+            The default is trisomy 21, or else the first affected class.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by the row of `X` and the step: "prior", each marker, "other conditions" if
+            any compete for the risk, and "posterior". Its columns are
+
+            - ``value``: the measurement, or the age that gave the prior;
+            - ``adjusted``: its MoM, degree of extremeness or difference from the median;
+            - ``used``: that, after truncation;
+            - ``status``: "used", "truncated" or "missing", or the source of the prior;
+            - ``log_lr`` and ``likelihood_ratio``: the step's share, and at the end the total;
+            - ``risk`` and ``one_in``: the risk after this step;
+            - ``condition`` and ``risk_at``: what the risk is of, and when.
+        """
+        return risk_steps(*self._read(X), find_condition(self.parameters_, condition))
+
+    def sensitivity(
+        self, X: ArrayLike, error: float | Mapping[str, float] = 0.05, condition: Hashable = None
+    ) -> pd.DataFrame:
+        """Find the range of each risk when one measurement at a time is wrong.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The pregnancies.
+        error : float or dict, default=0.05
+            The largest relative error of every continuous marker, and of the crown-rump length
+            and weight that they are adjusted for; or a dict such as ``{"nt": 0.1, "crl": 0.03}``.
+        condition : label, optional
+            The default is trisomy 21, or else the first affected class.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by the row of `X` and the measurement, with its ``value`` and ``error``, the
+            risk as measured (``estimate``), its ``lower`` and ``upper`` ends over nine values
+            across the error, ``condition`` and ``risk_at``.
+        """
+        likelihood, prior, read = self._read(X)
+        name = find_condition(self.parameters_, condition)
+        ranges = risk_ranges(likelihood, prior, read, name, error)
+        _warn_of_blanks(read, read.pregnancies())
+        return ranges
+
+    def marker_distributions(self, X: ArrayLike) -> pd.DataFrame:
+        """Give each marker's distribution in each class, for a pregnancy like this one.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            One pregnancy.
+
+        Returns
+        -------
+        DataFrame
+            For each ``marker`` that was measured and each ``condition``, the ``density`` at each
+            ``value``, in the unit of the measurement, and the ``patient``'s own value. ``axis``
+            says whether that is a density on a "linear" or a "log" (base 10) axis, or the
+            probability of a "binary" finding.
+        """
+        return density_curves(*self._measure(self._table(X)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.required = self.parameters is None
         return tags
+
+
+def _scores(read: Measurements) -> Pregnancies:
+    data = read.pregnancies()
+    _warn_of_blanks(read, data)
+    return data
+
+
+def _warn_of_blanks(read: Measurements, data: Pregnancies) -> None:
+    left_out = {name: data.is_missing(name) for name, m in read.markers.items() if not m.optional}
+    parts = []
+    for blanks, outcome in [(left_out, "left out"), (read.assumed, "taken as typical")]:
+        counts = {name: np.count_nonzero(rows) for name, rows in blanks.items()}
+        if listed := [f"{name!r} in {count}" for name, count in counts.items() if count]:
+            parts.append(f"{', '.join(listed)}: {outcome}")
+    if parts:
+        warn(f"Of {data.size} rows, some have blanks. {'; '.join(parts)}.", MissingDataWarning)

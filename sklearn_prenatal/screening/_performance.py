@@ -6,9 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import bisect
 from scipy.special import expit, logit
 
 from ._simulation import Simulator
+
+_LOG_ODDS_TOLERANCE = 1e-10
 
 
 def _probabilities(values: ArrayLike, name: str, *, ends: bool = False) -> NDArray:
@@ -36,6 +39,10 @@ class ScreeningPerformance:
         The size of each group. The default is equal sizes.
     risk_at : str, default="time of the prior"
         The time to which the priors, and so the cut-offs, refer.
+
+    See Also
+    --------
+    robustness_study : The same rates when the model's parameters are slightly wrong.
 
     Examples
     --------
@@ -152,15 +159,22 @@ class ScreeningPerformance:
         affected = detection_rate is not None
         given: Any = detection_rate if affected else false_positive_rate
         target = _probabilities(given, "A target rate")
-        ends = self._log_lr[affected][[0, -1]].clip(-700, 700) + np.array([-1, 1])
-        low = np.full_like(target, ends[0] + self._prior_log_odds.min())
-        high = np.full_like(target, ends[1] + self._prior_log_odds.max())
-        for _ in range(40):
-            middle = (low + high) / 2
-            rate = self._positive(affected, middle)
-            is_low = rate >= target if affected else rate > target
-            low, high = np.where(is_low, (middle, high), (low, middle))
-        return self._rates(low if affected else high)
+        return self._rates(np.array([self._threshold(affected, rate) for rate in target]))
+
+    def _threshold(self, affected: bool, target: float) -> float:
+        """The log odds at which a class's positive rate, a step function, crosses `target`."""
+
+        def side(log_odds: float) -> int:
+            rate = self._positive(affected, np.array([log_odds]))[0]
+            return 1 if rate > target or (affected and rate == target) else -1
+
+        lowest, highest = self._log_lr[affected][[0, -1]].clip(-700, 700)
+        lowest += self._prior_log_odds.min() - 1
+        highest += self._prior_log_odds.max() + 1
+        if side(lowest) == side(highest):  # infinite ratios put the target out of reach
+            return highest if side(highest) > 0 else lowest
+        step = bisect(side, lowest, highest, xtol=_LOG_ODDS_TOLERANCE / 2)
+        return step - _LOG_ODDS_TOLERANCE if affected else step + _LOG_ODDS_TOLERANCE
 
     def contingent(
         self,

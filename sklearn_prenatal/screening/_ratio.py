@@ -1,8 +1,7 @@
 """Cross-trimester ratios in place of highly correlated repeat measures."""
 
-import warnings
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,14 +11,26 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._validation import Rule, instance_of, one_of
+from .._warnings import warn
 from ..exceptions import MissingDataWarning
-from ..tables import Table, fitted_columns, input_names, read_input
-from ._columns import AFFECTED_MOMS, check_multiples, discard, positive_array
-from ._names import analyte, find_marker, is_mom, plain_name
-from ._pregnancies import Block, Parameters
-from ._schema import check_parameters
+from ..tables import Table, input_names, read_input
+from ._columns import (
+    AFFECTED_MOMS,
+    allow_zeros_in_arrays,
+    as_at_fit,
+    check_multiples,
+    discard,
+    holds,
+    plain_name,
+    report_faults,
+)
+from ._markers import Parameters, analyte, find_marker, is_mom
+from ._parameters import check_parameters
 
-Pair = tuple[str, str, str]  # the earlier MoM, the later one, and the one that the ratio replaces
+_WHICH = one_of("first", "second")
+
+type Pair = tuple[str, str, str]  # the earlier MoM, the later, and the one that the ratio replaces
 
 
 class CrossTrimesterRatio(TransformerMixin, Estimator):
@@ -37,7 +48,8 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
         Which measurement stays. A dict such as ``{"pappa": "first", "ue3": "second"}`` converts
         only the markers that it names.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
+        Your own column names, mapped to the library's, as in ``{"P1": "pappa_mom_1"}``. A name
+        mapped to None is not read.
     on_invalid : {"raise", "warn"}, default="raise"
         Whether a MoM that is not positive is an error, or gives NaN with a warning.
 
@@ -48,7 +60,12 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        The number of columns seen at fit.
+
+    See Also
+    --------
+    MoMTransformer : MoMs from raw concentrations.
+    sklearn_prenatal.screening.robustness_study : What a ratio gains in stability.
 
     References
     ----------
@@ -64,11 +81,16 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
     0          0.4           2.5
     """
 
+    _parameter_rules: ClassVar[Mapping[str, Rule]] = {
+        "keep": _WHICH | instance_of(Mapping, "a dict of those"),
+        "on_invalid": one_of("raise", "warn"),
+    }
+
     def __init__(
         self,
         keep: str | Mapping[str, str] = "first",
         *,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | None] | None = None,
         on_invalid: str = "raise",
     ) -> None:
         self.keep = keep
@@ -77,12 +99,13 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the markers that have a MoM at two visits; `y` is ignored."""
-        table = read_input(self, X, reset=True, min_features=2)
-        if isinstance(table, Table):
-            names = [plain_name(table, position) for position in range(len(table.names))]
-        else:
-            names = ["x_mom_1", "x_mom_2"]
-            positive_array(table[:, :2])
+        self._check_parameters()
+        table = read_input(self, X, reset=True, min_features=2, positional=_pair_first)
+        allow_zeros_in_arrays(table)
+        names = [
+            "" if table.role(position) == "dismissed" else plain_name(table, position)
+            for position in range(len(table.names))
+        ]
         self.pairs_ = self._pairs(names)
         self._replaced = {names.index(pair[2]): ratio for ratio, pair in self.pairs_.items()}
         return self
@@ -102,8 +125,7 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
         pairs = {}
         for measure, which in keep.items():
             found = [name for _, name in sorted(visits.get(measure, {}).items())]
-            if which not in ("first", "second"):
-                raise ValueError(f"keep must be 'first' or 'second', not {which!r}.")
+            _WHICH.check("keep", which)
             if len(found) != 2:
                 raise ValueError(f"A ratio of {measure!r} needs MoMs at two visits, not {found}.")
             pairs[f"{measure}_ct_mom"] = found[0], found[1], found[which == "first"]
@@ -112,29 +134,39 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the fitted columns of `X`, with each ratio where the dropped MoM was."""
         check_is_fitted(self)
-        table = read_input(self, X, reset=False)
-        if not isinstance(table, Table):
-            result, pair = table.copy(), positive_array(table[:, :2])
-            result[:, :2] = pair
-            result[:, next(iter(self._replaced))] = pair[:, 1] / pair[:, 0]
-            return result
-        table = fitted_columns(table, self.feature_names_in_)
-        moms = table.read(values=[name for pair in self.pairs_.values() for name in pair[:2]])
-        index, problems, lost = table.frame.index, [], []
-        for name, values in moms.items():
-            problems += discard(values, values <= 0, name, "not positive", index)
-            check_multiples(name, values, AFFECTED_MOMS, list(moms.values()))
-        table.report(problems)
-        frame = table.frame.set_axis(self.get_feature_names_out(), axis=1)
-        for position, name in self._replaced.items():
-            earlier, later, dropped = self.pairs_[name]
-            frame.isetitem(position, ratio := moms[later] / moms[earlier])
+        table = as_at_fit(self, read_input(self, X, reset=False, positional=_pair_first))
+        moms, frame, lost = self._read(table), table.frame.copy(deep=False), []
+        names = list(frame.columns)
+        for name, (earlier, later, dropped) in self.pairs_.items():
+            ratio, position = moms[later] / moms[earlier], table.find(dropped)
+            if position is None:
+                frame[name] = ratio
+                names.append(name)
+            else:
+                frame.isetitem(position, ratio)
+                names[position] = name
             if count := np.count_nonzero(np.isnan(ratio) & ~np.isnan(moms[dropped])):
                 lost.append(f"{dropped!r} in {count} rows")
+            kept = earlier if dropped == later else later
+            if not table.is_named:  # a later step could not tell its zeros from values
+                frame[kept] = moms[kept]
         if lost:
-            message = f"Measurements without their pair are lost: {', '.join(lost)}."
-            warnings.warn(message, MissingDataWarning, stacklevel=3)
-        return frame
+            warn(
+                f"Measurements without their pair are lost: {', '.join(lost)}.", MissingDataWarning
+            )
+        return table.as_given(frame.set_axis(names, axis=1))
+
+    def _read(self, table: Table) -> dict[str, NDArray]:
+        allow_zeros_in_arrays(table)
+        names = [name for pair in self.pairs_.values() for name in pair[:2]]
+        moms = table.read(values=[name for name in names if holds(table, name)])
+        faults = []
+        for name, values in moms.items():
+            faults += discard(values, values <= 0, name, "not positive")
+            if table.checks_ranges:
+                check_multiples(name, values, AFFECTED_MOMS, list(moms.values()))
+        report_faults(table, faults)
+        return {name: moms.get(name, np.full(len(table), np.nan)) for name in names}
 
     def transform_parameters(self, parameters: Parameters) -> Parameters:
         """Return a parameter set for the transformed columns; this needs no `fit`.
@@ -169,7 +201,12 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
         return tags
 
 
-def _replace_with_ratio(block: Block, ratio: str, pair: Pair) -> None:
+def _pair_first(n_columns: int) -> list[str]:
+    return ["x_mom_1", "x_mom_2"]
+
+
+def _replace_with_ratio(block: dict[str, Any], ratio: str, pair: Pair) -> None:
+    """The scores become A z, so the mean becomes A m and the covariance A C A'."""
     earlier, later, dropped = map(block["markers"].index, pair)
     change = np.eye(len(block["markers"]))
     change[dropped] = change[later] - change[earlier]

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from .._validation import number, one_of
 from ..pipeline import final_step
-from ._blocks import KINDS
-from ._names import find_marker
+from ..tables import as_labels, check_aligned
+from ._conditions import find_condition
+from ._distributions import Gaussian, Pregnancies, dependent_markers
+from ._markers import find_marker
+from ._parameters import RISK
 from ._performance import ScreeningPerformance
-from ._pregnancies import Block, Pregnancies
-from ._row_priors import check_risk, find_condition
-from ._schema import dependent_markers
 from ._simulation import Simulator, risk_model
 
-MEANINGLESS_RISK = 1 / 10_000
-MAX_POPULATIONS = 1024
+_MEANINGLESS_RISK = 1 / 10_000
+_MAX_POPULATIONS = 1024
 _USUAL_SHIFT = {"median": 0.2, "sd": 0.14, "correlation": 0.2}  # 2 standard errors of 100 cases
 
 
@@ -104,18 +104,18 @@ def robustness_study(
     >>> study.table.shape, round(study.cv, 1)
     ((4, 2), 0.2)
     """
-    if vary not in _USUAL_SHIFT:
-        raise ValueError(f"vary must be one of {list(_USUAL_SHIFT)}, not {vary!r}.")
+    one_of(*_USUAL_SHIFT).check("vary", vary)
     shift = _USUAL_SHIFT[vary] if shift is None else shift
-    if not 0 <= shift < (1 if vary == "sd" else np.inf):
-        raise ValueError(f"shift must be at least 0, and under 1 for an SD, not {shift!r}.")
+    number(0).check("shift", shift)
+    if vary == "sd" and shift >= 1:
+        raise ValueError(f"shift must be under 1 for an SD, not {shift!r}.")
     simulator = Simulator(estimator, condition, crl, n_pregnancies, random_state)
-    blocks = _blocks_of(simulator, [markers] if isinstance(markers, str) else markers)
-    shifted: list[Any] = list(combinations(blocks, 2) if vary == "correlation" else blocks)
-    if not 2 <= 2 ** len(shifted) <= MAX_POPULATIONS:
+    markers = _shiftable(simulator, [markers] if isinstance(markers, str) else markers)
+    shifted: list[Any] = list(combinations(markers, 2) if vary == "correlation" else markers)
+    if not 2 <= 2 ** len(shifted) <= _MAX_POPULATIONS:
         raise ValueError(
             f"These markers give {len(shifted)} shifts, and a study takes 1 to "
-            f"{int(np.log2(MAX_POPULATIONS))}. A correlation needs two markers."
+            f"{int(np.log2(_MAX_POPULATIONS))}. A correlation needs two markers."
         )
     signs = list(product((-1, 1), repeat=len(shifted)))
     affected, groups = simulator.draw(True), simulator.population(ages)
@@ -124,10 +124,12 @@ def robustness_study(
     cutoff = right.cutoff_for(false_positive_rate=false_positive_rate)["cutoff"].item()
 
     def missed(performance: ScreeningPerformance) -> NDArray:
-        return 1 - performance.rates([cutoff, MEANINGLESS_RISK])["detection_rate"].to_numpy()
+        return 1 - performance.rates([cutoff, _MEANINGLESS_RISK])["detection_rate"].to_numpy()
 
-    change = _with_correlations if vary == "correlation" else _with_medians_or_sds
-    populations = change(affected, blocks, simulator.condition, vary, shift * np.array(signs))
+    if vary == "correlation":
+        populations = _with_correlations(simulator, affected, markers, shift * np.array(signs))
+    else:
+        populations = _with_moments(simulator, affected, markers, shift * np.array(signs), vary)
     rows = [
         [np.nan, np.nan]
         if data is None
@@ -143,47 +145,42 @@ def robustness_study(
     return RobustnessStudy(table, rate, meaningless, cv, model.vif_max_, cutoff, model.risk_at_)
 
 
-def _blocks_of(simulator: Simulator, markers: Sequence[str]) -> dict[str, Block]:
-    usable = {
-        name: block
-        for block in simulator.parameters["blocks"]
-        for name in block["markers"]
-        if block["kind"] != "binary" and name not in simulator.skipped
-    }
-    return {name: usable[name] for name in (find_marker(typed, usable) for typed in markers)}
+def _shiftable(simulator: Simulator, markers: Sequence[str]) -> list[str]:
+    usable = [
+        name
+        for name, marker in simulator.likelihood.markers.items()
+        if marker.scale != "binary" and name not in simulator.skipped
+    ]
+    return list(dict.fromkeys(find_marker(typed, usable) for typed in markers))
 
 
-def _centre(block: Block, data: Pregnancies, condition: str, name: str) -> tuple[NDArray, NDArray]:
-    means, sds = KINDS[block["kind"]].centres(block, data, condition)
-    j = block["markers"].index(name)
-    return means[j], sds[j]
-
-
-def _with_medians_or_sds(
-    data: Pregnancies, blocks: dict[str, Block], condition: str, vary: str, shifts: NDArray
+def _with_moments(
+    simulator: Simulator, data: Pregnancies, markers: list[str], shifts: NDArray, vary: str
 ) -> Iterator[Pregnancies | None]:
+    """Each score z becomes z + shift * sd for a median, or z + shift * (z - mean) for an SD."""
     steps = {}
-    for name, block in blocks.items():
-        mean, sd = _centre(block, data, condition, name)
+    for name in markers:
+        mean, sd = simulator.likelihood.moments(simulator.condition, data, name)
         steps[name] = sd if vary == "median" else data.scores[name] - mean
     for sizes in shifts:
-        moved = {n: data.scores[n] + size * steps[n] for n, size in zip(blocks, sizes, strict=True)}
+        moved = {n: data.scores[n] + size * steps[n] for n, size in zip(steps, sizes, strict=True)}
         yield replace(data, scores=data.scores | moved)
 
 
 def _with_correlations(
-    data: Pregnancies, blocks: dict[str, Block], condition: str, vary: str, shifts: NDArray
+    simulator: Simulator, data: Pregnancies, markers: list[str], shifts: NDArray
 ) -> Iterator[Pregnancies | None]:
-    block = next(iter(blocks.values()))
-    if any(other is not block for other in blocks.values()):
-        raise ValueError(f"{list(blocks)} are not in one block of correlated markers.")
-    names = [name for name in block["markers"] if name not in data.absent]
-    places = [block["markers"].index(name) for name in names]
-    right = np.array(block["distributions"][condition]["correlation"])[np.ix_(places, places)]
-    mean, sd = (part[places] for part in KINDS["gaussian"].centres(block, data, condition))
+    """The scores are whitened, and correlated anew by the Cholesky factor of each wrong matrix."""
+    block = simulator.likelihood.block_of[markers[0]]
+    if not isinstance(block, Gaussian) or not set(markers) <= set(block.markers):
+        raise ValueError(f"{markers} are not in one block of correlated markers.")
+    names = [name for name in block.markers if name not in data.absent]
+    places = [block.markers.index(name) for name in names]
+    right = block.correlation(simulator.condition)[np.ix_(places, places)]
+    mean, sd = (part[places] for part in block.moments(simulator.condition, data))
     scores = np.array([data.scores[name] for name in names])
     noise = np.linalg.inv(np.linalg.cholesky(right)) @ ((scores - mean) / sd)
-    rows, columns = np.transpose(list(combinations(map(names.index, blocks), 2)))
+    rows, columns = np.transpose(list(combinations(map(names.index, markers), 2)))
     for sizes in shifts:
         wrong = right.copy()
         wrong[rows, columns] = wrong[columns, rows] = np.tanh(
@@ -201,7 +198,7 @@ def count_meaningless_risks(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
-    below: float = MEANINGLESS_RISK,
+    below: float = _MEANINGLESS_RISK,
     condition: Hashable = None,
 ) -> int:
     """Count the affected pregnancies that a model gives a meaninglessly low risk.
@@ -223,16 +220,15 @@ def count_meaningless_risks(
     -------
     int
     """
-    check_risk(below, "below")
+    RISK.check("below", below)
+    check_aligned(X=X, y=y)
     parameters = risk_model(estimator).parameters_
     model, X = final_step(estimator, X)
     is_low = model.risk(X, condition)["risk"].to_numpy() < below
     if y is None:
         return int(is_low.sum())
-    check_consistent_length(is_low, y := column_or_1d(y))
-    label = parameters["labels"][
-        parameters["conditions"].index(find_condition(parameters, condition))
-    ]
-    if not (is_affected := y == label).any():
+    position = parameters["conditions"].index(find_condition(parameters, condition))
+    label = parameters["labels"][position]
+    if not (is_affected := as_labels(y) == label).any():
         raise ValueError(f"y has no pregnancy of class {label!r}.")
     return int(np.sum(is_low & is_affected))

@@ -1,25 +1,23 @@
 """Simulated pregnancies of a fitted model."""
 
 from collections.abc import Hashable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._validation import integer
 from ..pipeline import last_step
 from ..standards._dating import days_from_crl
-from ..tables import Table
-from ._blocks import draw
-from ._measurements import read_context
-from ._pregnancies import NT_CRL_RANGE, Parameters, Pregnancies
-from ._priors import maternal_age_prior, reference_population
-from ._row_priors import USUAL_WEEKS, find_condition, trisomies
-from ._scales import from_score, unadjust
+from ._conditions import find_condition, trisomies
+from ._distributions import Likelihood, Pregnancies
+from ._markers import NT_CRL_RANGE
+from ._model import LikelihoodRatioRiskModel
+from ._priors import USUAL_WEEKS, maternal_age_prior, reference_population
 
 MAX_PREGNANCIES = 10_000_000
 _CRL_MEAN, _CRL_SD = 64.0, 8.0
@@ -37,23 +35,21 @@ def draw_crl(size: int, rng: np.random.Generator) -> NDArray:
 
 
 def draw_measurements(
-    parameters: Parameters,
+    likelihood: Likelihood,
     context: pd.DataFrame,
     condition: str,
     raw: bool,
     rng: np.random.Generator,
 ) -> dict[str, NDArray]:
     """Markers as they would be measured, given the `crl` and `maternal_weight` of `context`."""
-    markers = parameters["markers"]
-    sources = {name: marker.get("raw", name) if raw else name for name, marker in markers.items()}
-    read = read_context(Table(context), parameters, sources)
-    read.values = {name: context[name].to_numpy() for name in ("crl", "maternal_weight")}
-    crl = dict.fromkeys(markers, read.values["crl"])
-    scores = draw(parameters, condition, Pregnancies(len(context), crl=crl), rng).scores
-    return {
-        sources[name]: unadjust(marker, from_score(marker, scores[name]), read.median(name, marker))
-        for name, marker in markers.items()
-    }
+    crl, weight = context["crl"].to_numpy(), context["maternal_weight"].to_numpy()
+    dates = Pregnancies(len(context), crl=dict.fromkeys(likelihood.markers, crl))
+    scores, measured = likelihood.draw(condition, dates, rng).scores, {}
+    for name, marker in likelihood.markers.items():
+        column = marker.columns[-1] if raw else name
+        median = marker.expected(crl, weight) if marker.is_raw(column) else None
+        measured[column] = marker.unadjust(marker.from_score(scores[name]), median)
+    return measured
 
 
 class Simulator:
@@ -67,58 +63,52 @@ class Simulator:
         n_pregnancies: int,
         random_state: Any,
     ) -> None:
-        check_scalar(n_pregnancies, "n_pregnancies", Integral, min_val=100, max_val=MAX_PREGNANCIES)
+        integer(100, MAX_PREGNANCIES).check("n_pregnancies", n_pregnancies)
         self.model = risk_model(estimator)
+        self.likelihood = Likelihood(self.model.parameters_)
         self.condition = find_condition(self.model.parameters_, condition)
+        self.rng = generator(random_state)
         # A simulated woman has the markers that every woman must have, and those asked for.
-        self.parameters = self.model.parameters_
-        markers = self.parameters["markers"]
-        optional = [name for name, marker in markers.items() if marker.get("optional")]
+        optional = [name for name, marker in self.likelihood.markers.items() if marker.optional]
         self.skipped = frozenset(optional if self.model.markers is None else ())
-        self.rng, self.dates, self.weeks = (
-            generator(random_state),
-            Pregnancies(n_pregnancies),
-            USUAL_WEEKS,
-        )
-        if dated := [name for name, marker in markers.items() if "crl_range" in marker]:
-            lengths = (
-                draw_crl(n_pregnancies, self.rng) if crl is None else np.ravel(crl).astype(float)
-            )
-            for name in dated:
-                low, high = markers[name]["crl_range"]
-                if not ((lengths >= low) & (lengths <= high)).all():
-                    raise ValueError(f"crl must be from {low} to {high} mm for {name!r}.")
-            lengths = lengths if crl is None else self.rng.choice(lengths, n_pregnancies)
-            self.dates.crl = dict.fromkeys(dated, lengths)
+        self.dates, self.weeks = Pregnancies(n_pregnancies), USUAL_WEEKS
+        if dated := [marker for marker in self.likelihood.markers.values() if marker.crl_range]:
+            if crl is None:
+                lengths = choices = draw_crl(n_pregnancies, self.rng)
+            else:
+                choices = np.ravel(crl).astype(float)
+                lengths = self.rng.choice(choices, n_pregnancies)
+            for marker in dated:
+                low, high = marker.crl_range
+                if not ((choices >= low) & (choices <= high)).all():
+                    raise ValueError(f"crl must be from {low} to {high} mm for {marker.name!r}.")
+                self.dates.crl[marker.name] = lengths
             self.weeks = float(days_from_crl(lengths.mean())) / 7
 
     def draw(self, affected: bool) -> Pregnancies:
-        condition = self.condition if affected else self.parameters["conditions"][0]
-        data = draw(self.parameters, condition, self.dates, self.rng)
+        condition = self.condition if affected else self.likelihood.unaffected
+        data = self.likelihood.draw(condition, self.dates, self.rng)
         data.scores |= dict.fromkeys(self.skipped, np.broadcast_to(np.nan, data.size))
         data.absent = self.skipped
         return data
 
     def log_ratio(self, data: Pregnancies) -> NDArray:
-        return self.model._log_ratio(self.condition, data)
+        return self.likelihood.log_ratio(self.condition, data)
 
     def population(self, ages: Any) -> tuple[NDArray, NDArray]:
         """The prior in each age group, and the group's share of pregnancies."""
         prior = self.model.prior_
-        if (
-            ages is None
-            and isinstance(prior, dict)
-            and isinstance(prior.get(self.condition), float)
-        ):
-            return np.array([prior[self.condition]]), np.ones(1)
-        ages, births = age_groups(ages)
+        own = prior.get(self.condition) if isinstance(prior, dict) else None
+        if ages is None and isinstance(own, float):
+            return np.array([own]), np.ones(1)
+        ages, births = _age_groups(ages)
         weeks = self.weeks if self.model.risk_at_ == "testing" else None
         curve = prior if isinstance(prior, str) else "morris"
-        trisomy = trisomies(self.parameters)[self.condition]
+        trisomy = trisomies(self.model.parameters_)[self.condition]
         return maternal_age_prior(ages, weeks, curve=curve, condition=trisomy), births
 
 
-def age_groups(ages: Any) -> tuple[NDArray, NDArray]:
+def _age_groups(ages: Any) -> tuple[NDArray, NDArray]:
     """Exact ages at term and their shares, from births by completed years of age."""
     if ages is None:
         return reference_population()
@@ -130,10 +120,10 @@ def age_groups(ages: Any) -> tuple[NDArray, NDArray]:
     return years + 0.5, births / births.sum()
 
 
-def risk_model(estimator: Any) -> Any:
+def risk_model(estimator: Any) -> LikelihoodRatioRiskModel:
     """The risk model at the end of a Pipeline or a search."""
     model = last_step(estimator)
     check_is_fitted(model)
-    if not hasattr(model, "vif_max_"):
+    if not isinstance(model, LikelihoodRatioRiskModel):
         raise TypeError(f"Expected a LikelihoodRatioRiskModel, not {type(model).__name__}.")
     return model

@@ -2,8 +2,8 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ._names import find_marker, is_mom
-from ._pregnancies import Marker, Parameters
+from .._markers import Parameters, find_marker, is_mom
 from ._schema import FORMAT_VERSION, check_parameters
 
-PUBLISHED = ("prc3", "fmf_combined")
+_PUBLISHED = ("prc3", "fmf_combined")
 
 
 def published_parameters(name: str) -> Parameters:
@@ -38,9 +37,9 @@ def published_parameters(name: str) -> Parameters:
     >>> published_parameters("fmf_combined")["blocks"][0]["source"]
     'Wright et al. 2008, Ultrasound Obstet Gynecol 31:376, Table 2'
     """
-    if name not in PUBLISHED:
+    if name not in _PUBLISHED:
         raise ValueError(
-            f"The published parameter sets are {list(PUBLISHED)}, not {name!r}. "
+            f"The published parameter sets are {list(_PUBLISHED)}, not {name!r}. "
             "Read a file with load_parameters."
         )
     resource = files(__package__) / "published" / f"{name}.json"
@@ -88,7 +87,7 @@ def gaussian_parameters(
     )
 
 
-def default_marker(name: str) -> Marker:
+def default_marker(name: str) -> dict[str, Any]:
     """How a column is read when only its name is known."""
     return {"scale": "mom" if is_mom(name) else "as_given"}
 
@@ -122,44 +121,52 @@ def load_parameters(path: str | PathLike) -> Parameters:
     dict
         A parameter set for `LikelihoodRatioRiskModel.from_parameters`.
     """
-    return check_parameters(json.loads(Path(path).read_text(encoding="utf-8-sig")))
+    text = Path(path).read_text(encoding="utf-8-sig")
+    return check_parameters(json.loads(text, object_pairs_hook=_without_repeats))
 
 
-def select_markers(parameters: Parameters, names: Iterable[str]) -> Parameters:
-    """The same set with every other marker marginalised out."""
-    kept = {find_marker(name, parameters["markers"]) for name in names}
-    blocks = []
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    counts = Counter(key for key, _ in pairs)
+    if repeated := [key for key, count in counts.items() if count > 1]:
+        raise ValueError(f"Invalid parameter set: the keys {repeated} are given twice.")
+    return dict(pairs)
+
+
+def given_parameters(
+    parameters: str | Parameters, markers: Iterable[str] | None = None, correlated: bool = True
+) -> Parameters:
+    """A checked copy of a published or a user's set, cut down to `markers`."""
+    if isinstance(parameters, str):
+        parameters = published_parameters(parameters)
+    else:
+        parameters = check_parameters(parameters)
+    if markers is not None:
+        _keep_markers(parameters, [markers] if isinstance(markers, str) else markers)
     for block in parameters["blocks"]:
-        places = [j for j, name in enumerate(block["markers"]) if name in kept]
-        if places and block["kind"] == "gaussian":
-            block = block | {
-                "markers": [block["markers"][j] for j in places],
-                "distributions": {
-                    condition: {key: _take(values, places) for key, values in distribution.items()}
-                    for condition, distribution in block["distributions"].items()
-                },
-            }
-        if places:
-            blocks.append(block)
-    markers = {name: marker for name, marker in parameters["markers"].items() if name in kept}
-    selected = parameters | {"markers": markers, "blocks": blocks}
-    if isinstance(limits := parameters.get("truncation"), dict):
-        selected["truncation"] = {
-            name: limits[name]
-            for name in limits
-            if find_marker(name, parameters["markers"]) in kept
-        }
-    return selected
+        if block["kind"] == "gaussian" and not correlated:
+            for own in block["distributions"].values():
+                own["correlation"] = np.eye(len(block["markers"])).tolist()
+    return parameters
 
 
-def without_correlations(parameters: Parameters) -> Parameters:
-    """The same set with independent markers."""
-    parameters = deepcopy(parameters)
+def _keep_markers(parameters: Parameters, names: Iterable[str]) -> None:
+    """Marginalise every other marker out, in place."""
+    markers = parameters["markers"]
+    kept = {find_marker(name, markers) for name in names}
+    if not kept:
+        raise ValueError("markers must name at least one marker.")
+    parameters["markers"] = {name: marker for name, marker in markers.items() if name in kept}
+    parameters["blocks"] = [block for block in parameters["blocks"] if kept & {*block["markers"]}]
     for block in parameters["blocks"]:
         if block["kind"] == "gaussian":
-            for distribution in block["distributions"].values():
-                distribution["correlation"] = np.eye(len(block["markers"])).tolist()
-    return parameters
+            places = [j for j, name in enumerate(block["markers"]) if name in kept]
+            block["markers"] = _take(block["markers"], places)
+            for own in block["distributions"].values():
+                own |= {key: _take(values, places) for key, values in own.items()}
+    if isinstance(limits := parameters.get("truncation"), dict):
+        parameters["truncation"] = {
+            name: ends for name, ends in limits.items() if find_marker(name, markers) in kept
+        }
 
 
 def _take(values: list, places: list[int]) -> list[Any]:

@@ -1,24 +1,98 @@
-"""Marker distributions from labelled pregnancies, some of whose markers may be missing."""
+"""A parameter set from labelled pregnancies, some of whose markers may be missing."""
 
-import warnings
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from ..exceptions import FallbackWarning
-from ._gaussian import missing_patterns
-from ._pregnancies import Block, Marker, Pregnancies
-from ._schema import dependent_markers
+from ..._warnings import warn
+from ...exceptions import FallbackWarning
+from ...tables import SERUM_MARKERS, Table
+from .._columns import (
+    KNOWN_MOMS,
+    candidate_markers,
+    check_multiples,
+    holds,
+    is_finding,
+    plain_names,
+    report_faults,
+)
+from .._conditions import Outcomes
+from .._distributions import Pregnancies, dependent_markers, missing_patterns
+from .._markers import Parameters, analyte, is_mom, markers_of
+from .._measurements import read_measurements
+from ._schema import FORMAT_VERSION
+from ._sets import default_marker
 
-MAX_MARKERS = 50
+_MAX_MARKERS = 50
 _MAX_PATTERN_CELLS = 5_000_000
 _MAX_EM_STEPS = 2000
 
 
-def learn_blocks(
-    markers: dict[str, Marker], data: Pregnancies, rows: dict[str, NDArray], correlated: bool
-) -> list[Block]:
+def learn_parameters(
+    table: Table,
+    outcomes: Outcomes,
+    markers: Sequence[str] | None,
+    correlated: bool,
+    prior_columns: Sequence[str],
+) -> Parameters:
+    """Choose the markers, unless they are listed, and estimate their distributions by class."""
+    if markers is not None and not table.is_named:
+        raise ValueError("markers names columns, so X must be a table with named columns.")
+    names = (
+        _default_markers(table, prior_columns) if markers is None else plain_names(table, markers)
+    )
+    if not 0 < len(names) <= _MAX_MARKERS:
+        raise ValueError(
+            f"A model takes 1 to {_MAX_MARKERS} markers, and X has {len(names)} columns of numbers "
+            "beside age, gestation and weight. List the ones to use in `markers`."
+        )
+    conditions = [str(label) for label in outcomes.labels]
+    parameters: Parameters = {
+        "format_version": FORMAT_VERSION,
+        "conditions": conditions,
+        "labels": outcomes.labels,
+        "markers": {name: _describe_marker(table, name) for name in names},
+    }
+    read = read_measurements(table, markers_of(parameters))
+    report_faults(table, read.faults)
+    is_affected = outcomes.codes > 0
+    for name, values in read.values.items():
+        if is_mom(name):
+            check_multiples(name, values[~is_affected], (1, 1), [values[~is_affected]])
+        is_outcome = (values == is_affected).all() or (values == ~is_affected).all()
+        if is_outcome and markers is None and len(table) >= 20:
+            raise ValueError(f"Column {name!r} is the outcome itself. Take it out of X.")
+    rows = {condition: outcomes.codes == k for k, condition in enumerate(conditions)}
+    blocks = _learn_blocks(parameters["markers"], read.pregnancies(), rows, correlated)
+    return parameters | {"blocks": blocks}
+
+
+def _default_markers(table: Table, prior_columns: Sequence[str]) -> list[str]:
+    taken = plain_names(table, {name for name in prior_columns if holds(table, name)})
+    names = [name for name in candidate_markers(table) if name not in taken]
+    names = [name for name in names if is_mom(name)] or names
+    table.refuse_near_misses(KNOWN_MOMS, known=[*names, *taken])
+    return names
+
+
+def _describe_marker(table: Table, name: str) -> dict[str, Any]:
+    if is_mom(name) or not table.is_named:
+        return default_marker(name)
+    if is_finding(table.column(name)):
+        return {"scale": "binary"}
+    # A concentration is positive, unless so many are not that the user has taken logs.
+    is_concentration = analyte(name)[0] in SERUM_MARKERS
+    if is_concentration and np.mean(table.read(values=[name], check=False)[name] < 0) < 0.02:
+        return default_marker(name) | {"positive": True}
+    return default_marker(name)
+
+
+def _learn_blocks(
+    markers: dict[str, Any], data: Pregnancies, rows: dict[str, NDArray], correlated: bool
+) -> list[dict[str, Any]]:
     """One Gaussian block, and a block for each finding. `rows` marks each condition's rows."""
     for condition, own in rows.items():
         if unseen := [name for name in markers if np.isnan(data.scores[name][own]).all()]:
@@ -61,11 +135,10 @@ def _learn_gaussians(names: list[str], scores: dict[str, NDArray], correlated: b
         if weak:
             pooled = pooled or _pooled(names, list(residuals.values()), correlated)
             shift, (sd, correlation) = np.zeros(len(names)), pooled
-            warnings.warn(
+            warn(
                 f"Class {condition!r} has too few or too uniform values of {weak} for its own SDs "
                 "and correlations, so those of all classes together were used.",
                 FallbackWarning,
-                stacklevel=5,
             )
         mean = means[condition] + shift
         distributions[condition] = {"mean": mean, "sd": sd, "correlation": correlation}
@@ -104,7 +177,12 @@ def _moments(residuals: NDArray, n_means: int, correlated: bool) -> tuple[NDArra
 
 
 def _expectation_maximisation(z: NDArray) -> tuple[NDArray, NDArray]:
-    """Fit a Gaussian to standardised scores, from each missing pattern's sums of products."""
+    """Fit a Gaussian to standardised scores, from each missing pattern's sums of products.
+
+    The E step fills in E[z | seen] = m + C C_seen^-1 (z_seen - m_seen), and adds the conditional
+    covariance to E[z z']. The M step takes the moments (Dempster, Laird and Rubin 1977, J R Stat
+    Soc B 39:1).
+    """
     size = len(z)
     is_seen, groups = missing_patterns(list(np.isnan(z)))
     if len(groups) * size**2 > _MAX_PATTERN_CELLS:
@@ -122,12 +200,12 @@ def _expectation_maximisation(z: NDArray) -> tuple[NDArray, NDArray]:
         slopes = covariance @ (np.linalg.inv(np.where(both, covariance, np.eye(size))) * both)
         filling = np.concatenate([slopes, (mean - slopes @ mean)[:, :, None]], axis=2)
         filled = filling @ sums
-        unexplained = np.tensordot(counts, covariance - slopes @ covariance, axes=1)
-        second = np.tensordot(filled, filling, axes=([0, 2], [0, 2])) + unexplained
+        conditional = np.tensordot(counts, covariance - slopes @ covariance, axes=1)
+        second = np.tensordot(filled, filling, axes=([0, 2], [0, 2])) + conditional
         mean, previous = filled[:, :, -1].sum(axis=0) / counts.sum(), covariance
         covariance = (second + second.T) / (2 * counts.sum()) - np.outer(mean, mean)
         if abs(covariance - previous).max() < 1e-7 or np.linalg.eigvalsh(covariance)[0] < 1e-9:
             return mean, covariance
     message = "The correlations did not settle, because few pregnancies have the markers together."
-    warnings.warn(message, ConvergenceWarning, stacklevel=7)
+    warn(message, ConvergenceWarning)
     return mean, covariance

@@ -1,0 +1,213 @@
+"""Jointly Gaussian marker scores.
+
+With means m, SDs on the diagonal of S, and correlations R, the scores z are whitened as
+u = R^(-1/2) S^(-1) (z - m). Then, for the unaffected class 0 and a condition 1,
+
+    log LR = (u0'u0 - u1'u1) / 2 + log(|S0| |R0|^(1/2)) - log(|S1| |R1|^(1/2)).
+
+A missing marker is marginalised out by dropping its row and column. The symmetric root ties each
+u_j to marker j, whatever their order, so the j-th terms are that marker's share of log LR.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import gen_batches
+
+from ...standards._dating import days_from_crl
+from .._markers import is_nt
+from ._base import OUTER_SDS, Distribution, Limits, Pregnancies, normal_density
+
+_ROWS_AT_ONCE = 4096  # the work arrays then stay in the processor's cache
+_PATTERNS_AT_ONCE = 256
+_HIGHLY_CORRELATED_VIF = 2.0  # a multiple correlation of 0.7
+
+
+class _Marginal(NamedTuple):
+    """Both classes' distributions of the markers that some pregnancies have."""
+
+    observed: NDArray
+    whitening: NDArray  # times the inputs (scores, a one, and any days), u0 above u1
+    log_scale: NDArray  # each marker's share of the determinants' term
+
+
+class Gaussian(Distribution):
+    """Multivariate normal scores, whose means may be linear in the day of gestation."""
+
+    def __init__(self, block: dict[str, Any], unaffected: str) -> None:
+        super().__init__(block, unaffected)
+        self.reference_day: float = block.get("reference_day", 0.0)
+
+    def correlation(self, condition: str) -> NDArray:
+        return np.array(self.conditions[condition]["correlation"])
+
+    def variance_inflation(self, condition: str) -> NDArray:
+        return np.diag(np.linalg.inv(self.correlation(condition)))
+
+    def _days(self, data: Pregnancies) -> list[NDArray]:
+        return [days_from_crl(data.crl[name]) - self.reference_day for name in self.markers]
+
+    def moments(self, condition: str, data: Pregnancies) -> tuple[NDArray, NDArray]:
+        own = self.conditions[condition]
+        mean, sd = np.array([own["mean"], own["sd"]])[..., None]
+        if "slope" in own:
+            mean = mean + np.array(own["slope"])[:, None] * self._days(data)
+        return mean, sd
+
+    def density(self, condition: str, data: Pregnancies, marker: str, z: NDArray) -> NDArray:
+        mean, sd = self.moments(condition, data)
+        j = self.markers.index(marker)
+        return normal_density(z, mean[j, 0], sd[j, 0])
+
+    def draw(self, condition: str, data: Pregnancies, rng: np.random.Generator) -> NDArray:
+        mean, sd = self.moments(condition, data)
+        cholesky = sd * np.linalg.cholesky(self.correlation(condition))
+        scores = cholesky @ rng.standard_normal((len(sd), data.size))
+        scores += mean
+        return scores
+
+    def log_ratio(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
+        halves, result = np.repeat([0.5, -0.5], len(self.markers)), np.empty(data.size)
+        for rows, _, u, marginal in self._whitened(condition, data, limits):
+            result[rows] = halves @ np.square(u, out=u) + marginal.log_scale.sum()
+        return result
+
+    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> tuple[NDArray, NDArray]:
+        shares, used = np.empty((2, len(self.markers), data.size))
+        for rows, z, u, marginal in self._whitened(condition, data, limits):
+            u0, u1 = np.split(u, 2)
+            shares[:, rows] = (u0**2 - u1**2) / 2 + marginal.log_scale[:, None]
+            used[:, rows] = np.where(marginal.observed[:, None], z, np.nan)
+        return shares, used
+
+    def _whitened(
+        self, condition: str, data: Pregnancies, limits: Limits
+    ) -> Iterator[tuple[Any, NDArray, NDArray, _Marginal]]:
+        """Yield rows that lack the same markers, with their truncated z, u and marginal."""
+        bounds = np.array([limits[name][:2] for name in self.markers])
+        rising = [j for j, name in enumerate(self.markers) if limits[name][2]]
+        pair = [self.conditions[self.unaffected], self.conditions[condition]]
+        for rows, inputs, marginal in self._batches(pair, data, bounds):
+            z, u = inputs[: len(bounds)], marginal.whitening @ inputs
+            for j in rising:
+                if marginal.observed[j]:
+                    _stop_reversal(z[j], bounds[j], u, marginal.whitening[:, j])
+            yield rows, z, u, marginal
+
+    def _batches(
+        self, pair: list[dict[str, Any]], data: Pregnancies, bounds: NDArray
+    ) -> Iterator[tuple[Any, NDArray, _Marginal]]:
+        days = self._days(data) if any("slope" in own for own in pair) else []
+        scores = [data.scores[name] for name in self.markers]
+        columns = [*scores, np.broadcast_to(1.0, data.size), *days]
+        highest = np.minimum(np.append(bounds[:, 1], [np.inf] * (1 + len(days))), 1e100)[:, None]
+
+        def truncated(rows: slice) -> NDArray:
+            inputs = np.array([column[rows] for column in columns])
+            np.fmin(inputs, highest, out=inputs)  # NaN becomes finite, and is then multiplied by 0
+            np.maximum(inputs[: len(scores)], bounds[:, :1], out=inputs[: len(scores)])
+            return inputs
+
+        missing = [data.is_missing(name) for name in self.markers]
+        n_missing = np.array([np.count_nonzero(flags) for flags in missing])
+        if ((n_missing == 0) | (n_missing == data.size)).all():
+            (marginal,) = _marginals(pair, n_missing[None] == 0)
+            for rows in gen_batches(data.size, _ROWS_AT_ONCE):
+                yield rows, truncated(rows), marginal
+            return
+        # With a pregnancy's inputs side by side, gathering it touches memory in one place.
+        by_row = np.empty((data.size, len(columns)))
+        for rows in gen_batches(data.size, _ROWS_AT_ONCE):
+            by_row[rows] = truncated(rows).T
+        patterns, groups = missing_patterns(missing)
+        for some in gen_batches(len(patterns), _PATTERNS_AT_ONCE):
+            for group, marginal in zip(groups[some], _marginals(pair, patterns[some]), strict=True):
+                for start in range(0, len(group), _ROWS_AT_ONCE):
+                    rows = group[start : start + _ROWS_AT_ONCE]
+                    yield rows, by_row.take(rows, axis=0).T, marginal
+
+    def default_limits(self, condition: str, span: Pregnancies) -> Limits:
+        """Limits that stop short of extremes, and of where a marker's ratio turns round.
+
+        With precision matrices P, and the other markers at their unaffected means, log LR is a
+        parabola in z_j. Its vertex is at m0_j - (P1 (m1 - m0))_j / (P0 - P1)_jj.
+        """
+        pair = self.unaffected, condition
+        (m0, s0), (m1, s1) = (self.moments(c, span) for c in pair)
+        m0, m1 = np.broadcast_arrays(m0, m1)
+        covariances = [
+            sd * self.correlation(c) * sd.T for sd, c in zip((s0, s1), pair, strict=True)
+        ]
+        lower = np.minimum(m0 - OUTER_SDS * s0, m1 - s1).min(axis=1)
+        upper = np.maximum(m0 + OUTER_SDS * s0, m1 + s1).max(axis=1)
+        # Clipping one of two highly correlated markers would invent a disagreement between them.
+        may_clip = np.maximum(*map(self.variance_inflation, pair)) < _HIGHLY_CORRELATED_VIF
+        every = range(len(self.markers))
+        for seen in map(list, [*combinations(every, 1), *combinations(every, 2), every]):
+            p0, p1 = (np.linalg.inv(covariance[seen][:, seen]) for covariance in covariances)
+            difference = m1[seen] - m0[seen]
+            slope, curvature = p1 @ difference, np.diag(p0 - p1)[:, None]
+            vertex = m0[seen] - slope / np.where(curvature == 0, np.nan, curvature)
+            side = np.sign(slope * curvature) * (slope * difference > 0) * may_clip[seen, None]
+            lower[seen] = np.maximum(lower[seen], np.where(side > 0, vertex, -np.inf).max(axis=1))
+            upper[seen] = np.minimum(upper[seen], np.where(side < 0, vertex, np.inf).min(axis=1))
+        lower = np.minimum(lower, np.minimum(m0, m1).min(axis=1))
+        upper = np.maximum(upper, np.maximum(m0, m1).max(axis=1))
+        # One marker can be kept from reversing whatever the others are, and NT is the strongest.
+        rising = [j for j, name in enumerate(self.markers) if is_nt(name) and (m1 > m0)[j].all()]
+        return {
+            name: (float(lower[j]), float(upper[j]), j in rising[:1])
+            for j, name in enumerate(self.markers)
+        }
+
+
+def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]:
+    """A marginal for each row of flags. Arrays here run over patterns, then the two classes."""
+    size = observed.shape[1]
+    mean, sd, correlation = (
+        np.array([own[key] for own in pair]) for key in ("mean", "sd", "correlation")
+    )
+    both = (observed[:, :, None] & observed[:, None, :])[:, None]
+    values, vectors = np.linalg.eigh(np.where(both, correlation, np.eye(size)))
+    inverse_root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
+    whiten = inverse_root * both / sd[:, None, :]
+    columns = [whiten, -whiten @ mean[:, :, None]]
+    if any("slope" in own for own in pair):
+        slope = np.array([own.get("slope", [0] * size) for own in pair])
+        columns.append(-whiten * slope[:, None, :])
+    whitening = np.concatenate(columns, axis=-1).reshape(len(observed), 2 * size, -1)
+    log_scale = np.log(sd) + (vectors**2 @ np.log(values)[..., None])[..., 0] / 2
+    return list(map(_Marginal, observed, whitening, (log_scale[:, 0] - log_scale[:, 1]) * observed))
+
+
+def _stop_reversal(z: NDArray, bounds: NDArray, u: NDArray, du_dz: NDArray) -> None:
+    """Where log LR falls with one score, move `z` and `u` to the parabola's vertex, in place."""
+    signs = np.repeat([1.0, -1.0], len(u) // 2)
+    gradient = (signs * du_dz) @ u
+    curvature = signs @ du_dz**2 or np.finfo(float).eps
+    falling = np.flatnonzero(gradient < 0)
+    step = np.clip(z[falling] - gradient[falling] / curvature, *bounds) - z[falling]
+    z[falling] += step
+    u[:, falling] += np.outer(du_dz, step)
+
+
+def missing_patterns(missing: list[NDArray]) -> tuple[NDArray, list[NDArray]]:
+    """Each combination of observed markers, as a row of flags, and the rows that have it."""
+    # Sixteen markers to a key, because NumPy sorts such short integers in linear time.
+    keys = np.zeros((-(-len(missing) // 16), len(missing[0])), dtype=np.uint16)
+    for bit, flags in enumerate(missing):
+        keys[bit // 16] += flags * np.uint16(1 << bit % 16)
+    order = np.argsort(keys[0], kind="stable") if len(keys) == 1 else np.lexsort(keys)
+    keys = keys.take(order, axis=1)
+    starts = np.flatnonzero(np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)))
+    return ~np.array([flags[order[starts]] for flags in missing]).T, np.split(order, starts[1:])
+
+
+def dependent_markers(correlation: NDArray, names: list[str]) -> list[str]:
+    """The markers that make a correlation matrix singular or impossible; empty if none do."""
+    values, vectors = np.linalg.eigh(correlation)
+    involved = np.abs(vectors[:, values < 1e-8]).max(axis=1, initial=0) > 1e-3
+    return [name for name, flag in zip(names, involved, strict=True) if flag]
