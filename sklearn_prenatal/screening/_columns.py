@@ -24,6 +24,7 @@ from ..tables import (
 from ._markers import analyte, is_mom
 
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
+CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
 KNOWN_MOMS = tuple(f"{name}_mom" for name in ("nt", *SERUM_MARKERS))
 _HIGHEST_LIKELY_MOM = 20
 _HIGHEST_POSSIBLE_MOM = 200
@@ -34,7 +35,8 @@ _CONTEXT = re.compile(
 _RISK_INPUTS = (
     *("maternal_age", "maternal_dob", "egg_age", "n_fetuses", "previous_trisomy", "prior"),
     *("crl", "crl_blood", "ga", "ga_blood", "scan_date", "blood_date", "edd", "lmp"),
-    *("maternal_weight", "ethnicity", "smoker", "ivf", "nulliparous", "analyser"),
+    "maternal_weight",
+    *CATEGORIES,
     *("nt", "fetal_heart_rate", "nasal_bone", "reversed_a_wave", "tricuspid_regurgitation"),
     *SERUM_MARKERS,
     *KNOWN_MOMS,

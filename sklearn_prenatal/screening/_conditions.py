@@ -22,12 +22,16 @@ def trisomy_named(label: Hashable) -> str | None:
     return next((name for name, words in TRISOMIES.items() if re.search(words, text)), None)
 
 
+def _labels(parameters: Parameters) -> list[Any]:
+    return parameters.get("labels") or parameters["conditions"]
+
+
 def find_condition(parameters: Parameters, label: Any) -> str:
     """The affected condition with this name or class label; the first one for None."""
     affected = parameters["conditions"][1:]
     if label is None:
         return affected[0]
-    labels, trisomy = parameters.get("labels", parameters["conditions"])[1:], trisomy_named(label)
+    labels, trisomy = _labels(parameters)[1:], trisomy_named(label)
     for condition, own in zip(affected, labels, strict=True):
         if label in (condition, own) or (trisomy and trisomy == trisomy_named(condition)):
             return condition
@@ -53,7 +57,7 @@ class Outcomes(NamedTuple):
     codes: NDArray
 
 
-def read_outcomes(y: ArrayLike, table: Table, unaffected: Hashable) -> Outcomes:
+def read_outcomes(y: ArrayLike | None, table: Table, unaffected: Hashable) -> Outcomes:
     """Check `y` against the table, and order its classes."""
     codes, distinct = pd.factorize(as_labels(y, table), sort=True)
     labels = distinct.tolist()
@@ -74,7 +78,7 @@ def read_outcomes(y: ArrayLike, table: Table, unaffected: Hashable) -> Outcomes:
 def match_conditions(parameters: Parameters, labels: list[Any]) -> Parameters:
     """The set with the conditions that `labels` stand for, in their order."""
     base, *affected = conditions = parameters["conditions"]
-    own_labels = parameters.get("labels", conditions)
+    own_labels = _labels(parameters)
     known: dict[Any, str] = {trisomy_named(c): c for c in affected if trisomy_named(c)}
     known |= dict(zip(own_labels[1:], affected, strict=True)) | {c: c for c in affected}
     if len(labels) > 2:  # codes from cross_val_predict, which count along `classes_`

@@ -149,7 +149,7 @@ def _grid(marker: Marker, moments: NDArray, median: NDArray | None) -> tuple:
     ends = np.array([np.min(means - 3.5 * sds), np.max(means + 3.5 * sds)])
     low, high = marker.unadjust(marker.from_score(ends), median)
     if marker.is_positive:
-        along = np.linspace(*np.log10([low if low > 0 else high / 100, high]), 300)
+        along = np.linspace(np.log10(low if low > 0 else high / 100), np.log10(high), 300)
         axis, values = "log", 10**along
     else:
         along = np.linspace(low, high, 300)

@@ -221,7 +221,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         return _Samples(
             {name: read[name] for name in self.markers_},
             weeks,
-            dict.fromkeys(self._weighed, read["maternal_weight"]),
+            dict.fromkeys(self._weighed, read["maternal_weight"]) if self._weighed else {},
             encode_covariates(table, self._encoding),
         )
 

@@ -69,8 +69,8 @@ def scottish_births(shared):
 
 
 @pytest.fixture(scope="session")
-def suruss(shared):
-    """An approximation to the integrated test, partly from memory, and so for tests only."""
+def approximate_integrated_test(shared):
+    """Its parameters are partly unsourced, so it serves tests only and no figure is reported."""
     fixture = json.loads(shared("reference/screening/suruss_integrated_GRADE_C.json").read_text())
     markers = [f"{name}_mom" for name in fixture["order"]]
     distributions = {

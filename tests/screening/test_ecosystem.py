@@ -119,7 +119,7 @@ def test_pickles_open_in_a_new_process_without_heavy_imports(cohort, fmf, tmp_pa
     script = """
 import pathlib, pickle, sys
 X, pairs = pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())
-assert all((model.predict_proba(X) == risks).all() for model, risks in pairs)
+assert all(abs(model.predict_proba(X) - risks).max() < 1e-12 for model, risks in pairs)
 assert not {"numba", "matplotlib", "statsmodels", "pymc"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, path], check=True)

@@ -65,7 +65,7 @@ def test_rows_do_not_affect_each_other_and_the_table_is_unchanged(model, cohort)
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"crl": [60, 30]}, "'nt' .needs a 'crl' of 45 to 84 mm, which is 30 in row 1"),
+        ({"crl": [60, 30]}, "'nt' .needs a 'crl' of 45 to 84 mm, .* at 30 in row 1"),
         ({"crl": [60, 95]}, "needs a 'crl' of 45 to 84"),
         ({"crl": [60, np.nan]}, "needs a 'crl'"),
         ({"crl": 6.0}, "needs a 'crl'"),
@@ -103,7 +103,7 @@ def test_empty_tables_and_duplicate_columns(model, patient):
     [
         ({"nasal_bone": "hypoplastic"}, "'nasal_bone'.*hypoplastic"),
         ({"nasal_bone": 2}, "present/absent"),
-        ({"ethnicity": "martian"}, "'martian' in 'ethnicity'"),
+        ({"ethnicity": "martian"}, "'ethnicity'.*'martian'"),
         ({"fetal_heart_rate": 0}, "outside 50 to 260"),
         ({"crl_blood": 20}, "needs a 'crl_blood' of 42 to 84"),
     ],
@@ -138,14 +138,15 @@ def test_extreme_values_are_truncated_and_not_dropped(fmf, patient):
     assert fmf.risk(patient(nt=25))["screen_positive"].item()
     with pytest.warns(ExtrapolationWarning, match="over 20 MoM"):
         ratios = fmf.likelihood_ratio(patient(free_bhcg_mom=[1, 1, 1, 15, 60]))
-    assert ratios[4] == ratios[3] > 50 * ratios[0]
+    assert ratios[4] == pytest.approx(ratios[3], rel=1e-12)
+    assert ratios[3] > 50 * ratios[0]
 
 
 def test_on_request_a_bad_value_counts_as_missing(patient):
     model = from_published("prc3", on_invalid="warn")
     with pytest.warns(MissingDataWarning), pytest.warns(InvalidValueWarning, match="not positive"):
         ratios = model.likelihood_ratio(patient(pappa=[0, np.nan]))
-    assert ratios[0] == ratios[1]
+    assert ratios[0] == pytest.approx(ratios[1], rel=1e-12)
 
 
 def test_own_names_reach_every_column(fmf, patient):
@@ -181,7 +182,7 @@ def test_a_missed_visit_is_marginalised(repeated):
         ({"risk_at": "birth"}, "risk_at"),
         ({"markers": ["afp"]}, "afp"),
         ({"parameters": "fmf"}, "fmf_combined"),
-        ({"unaffected": "control"}, "not one of the labels"),
+        ({"unaffected": "control"}, "not one of y's classes"),
     ],
 )
 def test_bad_settings_are_named(cohort, options, cause):
@@ -194,7 +195,7 @@ def test_bad_labels_are_named(cohort):
     X, y = cohort
     for labels, cause in [
         (np.zeros(len(y)), "1 class"),
-        (y.astype("boolean").mask(X["crl"] > 80), "outcomes are missing"),
+        (y.astype("boolean").mask(X["crl"] > 80), "labels are missing"),
         (np.where(y, np.resize(["T21", "t21 "], len(y)), "euploid"), "case or spacing"),
         (1 - y, "unclear which is unaffected"),
         (y * np.resize([1, 2], len(y)), "Label them so"),

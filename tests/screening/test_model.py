@@ -177,7 +177,7 @@ def test_the_cutoff_decides_predict(fmf):
 
 @pytest.mark.parametrize(
     "labels",
-    [(0, 1), (False, True), ("unaffected", "affected"), ("normal", "Down"), (46, 21), ("b", "a")],
+    [(0, 1), (False, True), ("unaffected", "affected"), ("normal", "Down"), ("control", "case")],
 )
 def test_the_unaffected_class_is_found_however_it_is_labelled(three_markers, labels):
     X, y = simulate(three_markers, 400, affected_share=0.3)

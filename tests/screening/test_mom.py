@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import roc_curve
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
+from statsmodels.robust.robust_linear_model import RLM
 
 from sklearn_prenatal import CrossTrimesterRatio, LikelihoodRatioRiskModel, MoMTransformer
 from sklearn_prenatal.datasets import make_screening_cohort
@@ -70,6 +71,17 @@ def test_true_medians_are_recovered_despite_outliers(weight_model, effect):
     transformer = MoMTransformer(covariates=["smoker"], weight_model=weight_model).fit(spoiled)
     assert np.log10(transformer.expected(X)["hcg"] / median).std() < 0.008
     assert np.median(transformer.expected(X)["hcg"] / median) == pytest.approx(1, abs=0.015)
+
+
+def test_log_linear_medians_equal_those_of_statsmodels():
+    X, _ = laboratory(500)
+    X.loc[::50, "hcg"] *= 30
+    design = X[["ga", "maternal_weight"]].assign(constant=1)
+    medians = 10 ** RLM(np.log10(X["hcg"]), design).fit(conv="coefs").fittedvalues
+    medians *= np.median(X["hcg"] / medians)
+    assert_allclose(
+        MoMTransformer(["hcg"], n_knots=0).fit(X).expected(X)["hcg"], medians, rtol=1e-6
+    )
 
 
 def test_own_medians_find_the_published_ones():

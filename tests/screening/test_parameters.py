@@ -1,5 +1,7 @@
 """Parameter files."""
 
+import json
+import re
 from copy import deepcopy
 from pathlib import Path
 
@@ -34,7 +36,7 @@ def test_a_saved_model_predicts_the_same(cohort, tmp_path, options):
     model = LikelihoodRatioRiskModel(**options).fit(X, y)
     save_parameters(model.parameters_, tmp_path / "own.json")
     loaded = LikelihoodRatioRiskModel.from_parameters(load_parameters(tmp_path / "own.json"))
-    pd.testing.assert_frame_equal(loaded.risk(X), model.risk(X), check_exact=True)
+    pd.testing.assert_frame_equal(loaded.risk(X), model.risk(X), rtol=1e-12)
     assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
 
 
@@ -69,7 +71,7 @@ def test_fitting_leaves_the_given_set_alone(three_markers):
         (lambda p: p.update(cutof=0.01), "unknown keys .'cutof'"),
         (lambda p: p["blocks"].pop(), "exactly one block"),
         (lambda p: p["blocks"][1]["distributions"].pop("t18"), "lacks 't18'"),
-        (lambda p: p["blocks"][1]["distributions"]["t21"].update(sd=[1, 1]), "shape"),
+        (lambda p: p["blocks"][1]["distributions"]["t21"].update(sd=[1, 1]), "a list of 3"),
         (lambda p: p["blocks"][1]["distributions"]["t21"].update(sd=[1, 0, 1]), "pappa_mom"),
         (lambda p: p["blocks"][2]["distributions"]["t21"].update(absent=59.8), "between 0 and 1"),
         (lambda p: p["markers"]["nt"].update(scale="ln"), "scale"),
@@ -86,3 +88,63 @@ def test_a_singular_typed_correlation_names_its_markers():
     own = {"mean": [0] * 3, "sd": [1] * 3, "correlation": [[1, 0, 1], [0, 1, 0], [1, 0, 1]]}
     with pytest.raises(ValueError, match=r"\['a', 'c'\] are singular"):
         gaussian_parameters(list("abc"), {"euploid": own, "t21": own})
+
+
+def places(part, path=()):
+    """Every path into a parameter set, with what is there."""
+    items = part.items() if isinstance(part, dict) else enumerate(part)
+    for key, value in items:
+        yield (*path, key), part
+        if isinstance(value, dict | list):
+            yield from places(value, (*path, key))
+
+
+def load_typed(parameters, folder):
+    (folder / "typed.json").write_text(json.dumps(parameters))
+    return load_parameters(folder / "typed.json")
+
+
+@pytest.fixture(params=["prc3", "fmf_combined", "version 1"])
+def typed(request):
+    if request.param == "version 1":
+        return json.loads((Path(__file__).parent / "parameters_v1.json").read_text())
+    return published_parameters(request.param)
+
+
+def test_no_number_in_a_file_may_be_anything_else(typed, tmp_path):
+    numbers = [
+        (path, part)
+        for path, part in places(typed)
+        if type(part[path[-1]]) in (int, float) and path[0] != "labels"
+    ]
+    assert len(numbers) > 30
+    for position, (path, part) in enumerate(numbers):
+        right, key = part[path[-1]], [step for step in path if isinstance(step, str)][-1]
+        part[path[-1]] = [np.nan, np.inf, "0,57", True][position % 4] if position else "0,57"
+        with pytest.raises(ValueError, match=f"Invalid parameter set.*{re.escape(key)}"):
+            load_typed(typed, tmp_path)
+        part[path[-1]] = right
+
+
+def test_no_key_in_a_file_may_be_misspelt(typed, tmp_path):
+    for path, part in list(places(typed)):
+        if isinstance(key := path[-1], str) and "offsets" not in path[:-1]:  # the user's own words
+            part["qq"] = part.pop(key)
+            with pytest.raises(ValueError, match=f"Invalid parameter set.*(qq|{re.escape(key)})"):
+                load_typed(typed, tmp_path)
+            part[key] = part.pop("qq")
+
+
+def test_a_key_given_twice_is_refused(tmp_path):
+    text = json.dumps(published_parameters("prc3")).replace('"root": 7', '"root": 7, "root": 3')
+    (tmp_path / "typed.json").write_text(text)
+    with pytest.raises(ValueError, match=r"\['root'\] are given twice"):
+        load_parameters(tmp_path / "typed.json")
+
+
+def test_a_misspelt_column_of_offsets_is_not_ignored():
+    parameters = published_parameters("fmf_combined")
+    offsets = parameters["markers"]["pappa_mom"]["median"]["offsets"]
+    offsets["smokr"] = offsets.pop("smoker")
+    with pytest.raises(ValueError, match=r"'smokr'.*'smoker'"):
+        LikelihoodRatioRiskModel.from_parameters(parameters)

@@ -32,11 +32,14 @@ def linear_model(correlation=0.3, **options):
     return LikelihoodRatioRiskModel.from_parameters(parameters, truncation=None, **options), weights
 
 
-def test_the_integrated_test_is_near_morris_and_wald(suruss, scottish_births):
+def test_an_approximate_integrated_test_is_near_morris_and_wald(
+    approximate_integrated_test, scottish_births
+):
     ages = scottish_births["births_1997"]
-    study = robustness_study(suruss, ["pappa_t1", "ue3"], ages=ages, random_state=0)
+    study = robustness_study(
+        approximate_integrated_test, ["pappa_t1", "ue3"], ages=ages, random_state=0
+    )
     rates = study.table["false_negative_rate"]
-    print(f"VIFmax {study.vif_max:.2f}, FN3 {study.false_negative_rate:.1%}, CV {study.cv:.1%}")
     assert study.vif_max == pytest.approx(1.40, abs=0.005)
     assert study.false_negative_rate == pytest.approx(0.074, abs=0.003)
     assert_allclose([rates.min(), rates.max()], [0.063, 0.086], atol=0.003)

@@ -180,7 +180,8 @@ def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]
         columns.append(-whiten * slope[:, None, :])
     whitening = np.concatenate(columns, axis=-1).reshape(len(observed), 2 * size, -1)
     log_scale = np.log(sd) + (vectors**2 @ np.log(values)[..., None])[..., 0] / 2
-    return list(map(_Marginal, observed, whitening, (log_scale[:, 0] - log_scale[:, 1]) * observed))
+    difference = (log_scale[:, 0] - log_scale[:, 1]) * observed
+    return list(map(_Marginal, observed, whitening, difference, strict=True))
 
 
 def _stop_reversal(z: NDArray, bounds: NDArray, u: NDArray, du_dz: NDArray) -> None:

@@ -5,11 +5,14 @@ Every key has a rule, because one that was misspelt or held NaN would change eve
 
 import json
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from ..._validation import FLAG, NONE, POSITIVE, SHARE, TEXT, Rule, instance_of, number, one_of
+from ...tables import parse_name
+from .._columns import CATEGORIES
 from .._conditions import find_condition
 from .._distributions import dependent_markers
 from .._markers import INVERSE_LINKS, Parameters, find_marker
@@ -170,6 +173,11 @@ def _check_median(median: dict[str, Any], where: str) -> None:
         _check_values(term["coefficients"], f"'coefficients' of {place}", _NUMBER)
     for column, levels in median.get("offsets", {}).items():
         _check_values(levels, f"the offsets for {column!r} in {where}", _NUMBER)
+        # No table would have a misspelt column, so its offsets would never apply.
+        measure = parse_name(column).measure
+        alike = get_close_matches(measure, CATEGORIES, n=1, cutoff=0.85)
+        if alike and measure not in CATEGORIES:
+            raise ValueError(f"{where} has offsets for {column!r}. Is that {alike[0]!r}?")
 
 
 def _check_block(block: dict[str, Any], conditions: list[str], markers: Parameters) -> None:
