@@ -10,11 +10,10 @@ from scipy.special import ndtr
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from ..tables import read_input
-from ._draws import summarise
+from ..tables import read_classes
+from ._curves import summarise
 from ._estimator import PlacementValueROC
-from ._options import check_options
-from ._samples import read_classes, read_samples, usable_samples
+from ._samples import read_samples
 from ._terms import MAX_LEVELS, check_levels
 
 _TABLE_6 = ((1, "constant"), (2, "constant"), (2, 2), (2, 4))
@@ -43,6 +42,10 @@ def paper_models(
     -------
     dict
         The estimators, keyed "A" to "F".
+
+    See Also
+    --------
+    compare_specifications : Choose degrees and variances by DIC.
 
     Examples
     --------
@@ -155,6 +158,10 @@ def binormal_auc(
     DataFrame
         The posterior ``mean``, ``sd``, ``lower`` and ``upper``, indexed by the planned times.
 
+    See Also
+    --------
+    sklearn_prenatal.PlacementValueROC : The AUC at the real times.
+
     Examples
     --------
     >>> from sklearn_prenatal.datasets import make_roc_cohort
@@ -166,15 +173,14 @@ def binormal_auc(
     if strangers := sorted(options.keys() - _BINORMAL_OPTIONS):
         raise TypeError(f"binormal_auc does not take {strangers}.")
     model = PlacementValueROC(marker, time, **options)
-    check_options(vars(model))
-    samples = read_samples(read_input(model, X, reset=True, min_features=2), marker, time)
-    rows = np.arange(len(samples.markers))
-    is_case = read_classes(y, rows, model.pos_label)[2][:, None]
-    usable = usable_samples(samples.markers, samples.times)
+    model._check_parameters()
+    samples = read_samples(model, X, reset=True)
+    is_case = read_classes(y, samples.table, model.pos_label)[2][:, None]
+    usable = samples.usable_in_fit(samples.times)
     visits, rng = np.unique(samples.times[usable]), check_random_state(model.random_state)
     means, variances = np.empty((2, 2, len(visits[:MAX_LEVELS]), model.n_draws))
     for k, (name, members) in enumerate({"controls": ~is_case, "cases": is_case}.items()):
-        group = samples.group(name, usable & members, rows, samples.covariates([]), [])
+        group = samples.group(name, usable & members, samples.covariates([]), [])
         check_levels(group, visits)
         for j, visit in enumerate(visits):
             values = group.values[group.time == visit]

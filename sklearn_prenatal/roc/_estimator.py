@@ -1,39 +1,60 @@
-"""ROC regression on placement values, as a classifier."""
+"""ROC regression on placement values, as a classifier.
 
-from collections.abc import Hashable, Mapping, Sequence
+A fit reads its samples (`_samples`), models the controls (`_reference`), and then the cases'
+placement values (`_placements`). Both stages choose their terms in `_terms` and are fitted by
+`_regression`. `_curves` turns the posterior into ROC curves.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
-from ..tables import learn_covariates, read_input
-from ._distributions import link_scores
-from ._options import SLOPE_SIGNS, check_options
-from ._placements import fit_placements, fit_placements_nuts, pool_resamples, prepare_placements
-from ._reference import fit_reference, scores
+from .._validation import FLAG, NONE, SHARE, TEXT, instance_of, integer, number, one_of
+from .._warnings import warn
+from ..exceptions import MissingDataWarning
+from ..tables import read_classes
+from ._curves import Curves, curves_at, link_scores, summarise
+from ._placements import (
+    describe_stages,
+    diagnose,
+    fit_placements,
+    log_likelihood_ratios,
+    pool_resamples,
+    prepare_placements,
+    tabulate_draws,
+)
+from ._queries import covariates_at, read_at
+from ._reference import TRANSFORMS, Reference, fit_reference, marker_at, scores
+from ._regression import N_CHAINS, mean_and_sd, total_sd
 from ._samples import (
     Samples,
     comparable,
     interior,
-    marker_unit,
-    measure_of,
-    read_classes,
     read_samples,
-    read_subjects,
-    refuse_unjoined_rows,
-    usable_samples,
 )
-from ._subjects import SubjectMixin
-from ._tables import describe_stages, tabulate_draws
-from ._terms import Group, check_time_varies, choose_terms, term_names
+from ._terms import MAX_DEGREE, Group, check_time_varies, choose_terms, covered, term_names
+
+# The sign of the placement values' slope, which falls where the AUC rises.
+_SLOPE_SIGNS = {False: 0, True: -1, "increasing": -1, "decreasing": 1}
+_WORST_R_HAT = 1.1
+# Gibbs draws are nearly independent, so longer runs skip that check, and a second of loading ArviZ.
+_AMPLE_GIBBS_DRAWS = 1000
+_DEGREE = one_of("auto", *range(MAX_DEGREE + 1))
+_VARIANCE = one_of("auto", "constant", "varying") | number()
 
 
-class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
+class PlacementValueROC(ClassifierMixin, Estimator):
     """Estimate a marker's ROC curve at any time and covariates, from repeated samples.
 
     Stage 1 models the marker among the controls. A case's placement value is the share of
@@ -58,8 +79,8 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
     direction : {"higher", "lower"}, default="higher"
         Which markers are suspect. It is never taken from the data, so an AUC can be below 0.5.
     pos_label : label, optional
-        The cases' label. By default the greater number, or the word that is not one like
-        "control", "normal" or "no". Of other words the later is taken, with a warning.
+        The cases' label. By default True, 1 of 0 and 1, or the word that does not mean unaffected,
+        as "control", "normal" and "no" do. A table with other labels, such as 1 and 2, needs it.
     prevalence : float, optional
         The prior probability of being a case; by default the training subjects' share.
     marker_transform : {"auto", "identity", "sqrt", "log", "asinh"}, default="auto"
@@ -100,7 +121,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
         For "nuts": names in `posterior_` mapped to a PyMC distribution's name and arguments, as
         in ``{"ga": ("Normal", {"mu": -0.03, "sigma": 0.01})}``.
     columns : dict, optional
-        The user's own names, mapped to the vocabulary.
+        Your own column names and what they hold, as in ``{"Weight": "efw"}``. None dismisses one.
     unit : {"mm", "cm"}, default="mm"
         The unit of lengths whose name states none.
     ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
@@ -136,7 +157,12 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
-        Their number.
+        The number of columns seen at fit.
+
+    See Also
+    --------
+    sklearn_prenatal.roc.binormal_auc : The AUC at each planned visit, ignoring the real times.
+    sklearn_prenatal.metrics.auc_interval : The empirical AUC of one score per subject.
 
     References
     ----------
@@ -155,6 +181,27 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
+    _parameter_rules: ClassVar = {
+        "marker": TEXT,
+        "time": TEXT | NONE,
+        "direction": one_of("higher", "lower"),
+        "prevalence": SHARE | NONE,
+        "marker_transform": one_of("auto", *TRANSFORMS),
+        "reference_degree": _DEGREE,
+        "reference_variance": _VARIANCE,
+        "roc_degree": _DEGREE,
+        "roc_variance": _VARIANCE,
+        "categorical_time": FLAG,
+        "case_time": FLAG,
+        "link": one_of("probit", "logit"),
+        "random_effects": FLAG,
+        "monotone": one_of(*_SLOPE_SIGNS),
+        "n_bootstrap": integer(2, 10_000) | one_of(0),
+        "n_draws": integer(100, 1_000_000),
+        "sampler": one_of("gibbs", "nuts"),
+        "errors": one_of("normal", "t"),
+        "priors": instance_of(Mapping, "a dict") | NONE,
+    }
 
     def __init__(
         self,
@@ -236,24 +283,25 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
         PlacementValueROC
             The fitted model.
         """
-        samples, subjects, rng = self._start(X, groups)
-        self.classes_, positive, is_case = read_classes(y, subjects, self.pos_label)
-        self.pos_label_ = self.classes_.tolist()[positive]
+        samples, rng = self._start_fit(X, groups)
+        self.classes_, case, is_case = read_classes(y, samples.table, self.pos_label)
+        self.pos_label_ = self.classes_.tolist()[case]
+        samples.refuse_mixed_subjects(is_case)
         case_time = self.case_time or np.isnan(samples.times[~is_case]).all()
-        untimed = samples._replace(times=np.zeros(samples.times.shape)) if case_time else samples
-        times = np.where(is_case[:, None], samples.times, untimed.times)
-        usable = usable_samples(samples.markers, times)
+        categorical = self.categorical_time and not case_time
+        stage_1 = samples._replace(times=np.zeros(samples.times.shape)) if case_time else samples
+        usable = samples.usable_in_fit(np.where(is_case[:, None], samples.times, stage_1.times))
         of_cases, of_controls = usable & is_case[:, None], usable & ~is_case[:, None]
 
-        encoding = self._learn_covariates(samples, "reference", of_controls)
+        encoding = samples.learn_covariates(self._covariates("reference"), of_controls)
+        self._encodings["reference"] = encoding
         covariates = samples.covariates(encoding, usable.any(axis=1))
-        controls = untimed.group("controls", of_controls, subjects, covariates, encoding)
-        categorical = self.categorical_time and not case_time
+        controls = stage_1.group("controls", of_controls, covariates, encoding)
         if self.time is not None and not case_time:
             check_time_varies(controls)
-            of_cases = comparable(times, of_cases, controls, categorical)
-        markers = untimed.group("cases", of_cases, subjects, covariates, encoding)
-        cases = self._cases(samples, of_cases, subjects)
+            of_cases = comparable(samples.times, of_cases, controls, categorical)
+        markers = stage_1.group("cases", of_cases, covariates, encoding)
+        cases = self._gather_cases(samples, of_cases)
         self._reference = reference = fit_reference(
             controls,
             markers,
@@ -269,7 +317,8 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
         )
         point = reference["stage"]["point"]
         case_scores, control_scores = (
-            scores(reference, point, *g[1:4]) for g in (markers, controls)
+            scores(reference, point, group.values, group.time, group.covariates)
+            for group in (markers, controls)
         )
         self._fit_cases(cases, case_scores, markers, rng)
 
@@ -277,7 +326,7 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
         self._score_range = float(seen.min()), float(seen.max())
         share = len(cases.starts) / (len(cases.starts) + len(controls.starts))
         self.prevalence_ = share if self.prevalence is None else float(self.prevalence)
-        self._case_only = [str(self.time)] * bool(case_time)
+        self._case_only = [str(self.time)] if case_time else []
         self._case_only += samples.blank(self._encodings["roc"], ~is_case)
         return self
 
@@ -287,38 +336,50 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
         The arguments are those of :meth:`fit`. Small values are suspect, whatever `direction` is.
         The model gives ROC curves and their areas, but no threshold or probability.
         """
-        samples, subjects, rng = self._start(X, groups)
-        cases = self._cases(samples, usable_samples(samples.markers, samples.times), subjects)
+        samples, rng = self._start_fit(X, groups)
+        cases = self._gather_cases(samples, samples.usable_in_fit(samples.times))
         self._fit_cases(cases, -ndtri(interior(cases.values)), None, rng)
         return self
 
-    def _start(self, X: ArrayLike, groups: ArrayLike | None) -> tuple[Samples, NDArray, Generator]:
-        check_options(vars(self))
-        self.__dict__.pop("posterior_", None)  # a failed fit must not leave half of an old one
-        read = read_input(self, X, reset=True, min_features=1 if self.time is None else 2)
-        samples = read_samples(read, self.marker, self.time)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.sampler != "nuts" and (self.errors != "normal" or self.priors):
+            raise ValueError("errors='t' and priors need sampler='nuts'.")
+        if self.time is None:
+            for name in ("monotone", "categorical_time", "case_time"):
+                if getattr(self, name):
+                    raise ValueError(f"{name} needs a time, but time=None.")
+        is_line = self.roc_degree == 1 and self.roc_variance in ("auto", "constant", 0)
+        if self.monotone and (self.categorical_time or not is_line):
+            raise ValueError(
+                "monotone orders the ROC curves through one slope, so it needs continuous time, "
+                "roc_degree=1 and a constant roc_variance."
+            )
+
+    def _start_fit(self, X: ArrayLike, groups: ArrayLike | None) -> tuple[Samples, Generator]:
+        self._check_parameters()
+        for name in ("posterior_", "diagnostics_"):  # a failed fit must not leave half an old one
+            self.__dict__.pop(name, None)
+        samples = read_samples(self, X, groups, reset=True)
         if groups is None:
-            refuse_unjoined_rows(samples)
-        table, time = samples.table, self.time
-        self._marker_unit = 1.0 if table is None else marker_unit(table, self.marker)
-        self._time_is_ga = (
-            table is not None and time is not None and measure_of(table, time) == "ga"
-        )
-        self._reference, self._encodings, self._link = None, {}, self.link
+            samples.refuse_unjoined_rows()
+        self._marker_unit, self._time_is_ga = samples.marker_unit, samples.time_is_ga
+        self._reference: Reference | None = None
+        self._encodings: dict[str, list] = {}
+        self._link = self.link
         seed = check_random_state(self.random_state).randint(2**31 - 1, size=4)
-        return samples, read_subjects(samples, groups), np.random.default_rng(seed)
+        return samples, np.random.default_rng(seed)
 
-    def _learn_covariates(self, samples: Samples, stage: str, usable: NDArray) -> list:
-        own = getattr(self, f"{stage}_covariates")
-        names, rows = self.covariates if own is None else own, usable.any(axis=1)
-        wanted = len(names) and rows.any()
-        self._encodings[stage] = learn_covariates(samples.part(rows), names) if wanted else []
-        return self._encodings[stage]
+    def _covariates(self, stage: str) -> Sequence[str]:
+        own = self.reference_covariates if stage == "reference" else self.roc_covariates
+        return self.covariates if own is None else own
 
-    def _cases(self, samples: Samples, usable: NDArray, subjects: NDArray) -> Group:
-        encoding = self._learn_covariates(samples, "roc", usable)
+    def _gather_cases(self, samples: Samples, usable: NDArray) -> Group:
+        """Return the cases' samples with Stage 2's times and covariates."""
+        encoding = samples.learn_covariates(self._covariates("roc"), usable)
+        self._encodings["roc"] = encoding
         covariates = samples.covariates(encoding, usable.any(axis=1))
-        cases = samples.group("cases", usable, subjects, covariates, encoding)
+        cases = samples.group("cases", usable, covariates, encoding)
         if self.time is not None:
             check_time_varies(cases)
         return cases
@@ -328,26 +389,245 @@ class PlacementValueROC(SubjectMixin, ClassifierMixin, Estimator):
     ) -> None:
         linked = cases._replace(values=link_scores(case_scores, self.link))
         variance = "constant" if self.monotone else self.roc_variance
-        sketch = choose_terms(linked, self.roc_degree, variance, self.categorical_time)
-        regression = prepare_placements(linked, sketch, self.random_effects)
-        names = term_names(sketch.terms, self.time, cases.covariate_names)
-        common: dict[str, Any] = {
-            "sign": SLOPE_SIGNS[self.monotone],
-            "n_draws": self.n_draws,
-            "rng": rng,
-        }
+        initial = choose_terms(linked, self.roc_degree, variance, self.categorical_time)
+        regression = prepare_placements(linked, initial, self.random_effects)
+        names = term_names(initial.terms, self.time, cases.covariate_names)
+        sign, reference, nuts = _SLOPE_SIGNS[self.monotone], self._reference, None
         if self.sampler == "nuts":
-            common |= {"t_errors": self.errors == "t", "priors": self.priors or {}}
-            posterior = fit_placements_nuts(regression, names=names, verbose=self.verbose, **common)
-        else:
-            posterior = fit_placements(regression, **common)
-            if self._reference and markers and self.n_bootstrap:
-                posterior = pool_resamples(
-                    posterior, regression, self._reference, markers, link=self.link, **common
-                )
-        self._placements, self.time_range_ = posterior.stage, sketch.terms["span"]
-        self.posterior_, self.diagnostics_ = tabulate_draws(posterior, names)
-        self.specification_, self.dic_ = describe_stages(self._reference, posterior.stage)
+            nuts = {"names": names, "t_errors": self.errors == "t"}
+            nuts |= {"priors": self.priors or {}, "verbose": self.verbose}
+        self._placements = stage = fit_placements(regression, sign, self.n_draws, rng, nuts)
+        self._fixed_draws = posterior = tabulate_draws(stage["draws"], names, N_CHAINS)
+        if reference and markers and self.n_bootstrap and self.sampler == "gibbs":
+            stage["draws"] = pool_resamples(
+                regression, reference, markers, self.link, sign, self.n_draws, rng
+            )
+            posterior = tabulate_draws(stage["draws"], names, self.n_bootstrap)
+        self.posterior_, self.time_range_ = posterior, initial.terms["span"]
+        self.specification_, self.dic_ = describe_stages(reference, stage)
+        is_doubtful = self.sampler == "nuts" or self.n_draws < _AMPLE_GIBBS_DRAWS
+        if is_doubtful and (r_hat := self.diagnostics_["r_hat"].max()) > _WORST_R_HAT:
+            message = f"The chains disagree, with an R-hat of {r_hat:.2f}. Raise n_draws."
+            warn(message, ConvergenceWarning)
+
+    @cached_property
+    def diagnostics_(self) -> pd.DataFrame:
+        """R-hat and effective sample size, computed when first read."""
+        check_is_fitted(self)
+        return diagnose(self._fixed_draws, self.posterior_)
+
+    def auc(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Return the area under the ROC curve.
+
+        Parameters
+        ----------
+        at : list or DataFrame
+            Times, at which covariates take the cases' average, or a frame of times and
+            covariates. Gestational ages are in weeks, or written as ``"38+5"``. A model without
+            a time needs none.
+        level : float, default=0.95
+            The probability within the central credible interval.
+
+        Returns
+        -------
+        DataFrame
+            The posterior ``mean``, ``sd``, ``lower`` and ``upper``, indexed by `at`.
+        """
+        return self.partial_auc(at, 1, level=level)
+
+    def auc_by_time(
+        self, covariates: Mapping[str, Any] | None = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return :meth:`auc` at 60 times across the cases' range, or at each categorical time.
+
+        `covariates` gives a value for each of Stage 2's; by default they take the cases' average.
+        """
+        check_is_fitted(self)
+        if self.time is None:
+            raise ValueError("The model has no time, so it has one AUC: call auc().")
+        terms = self._placements["terms"]
+        time = terms["levels"] if len(terms["levels"]) else np.linspace(*terms["span"], 60)
+        profile = pd.DataFrame([covariates]) if covariates else None
+        rows = covariates_at(self, profile, self._encodings["roc"], len(time))
+        areas = map(Curves.area, curves_at(self._placements, self._link, time, rows))
+        return summarise(areas, pd.Index(time, name="ga" if self._time_is_ga else self.time), level)
+
+    def partial_auc(
+        self, at: Any = None, max_fpr: float = 0.2, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return the area up to the false-positive rate `max_fpr`, laid out as by :meth:`auc`.
+
+        The area is not rescaled: chance gives ``max_fpr ** 2 / 2``, and perfection `max_fpr`.
+        """
+        (SHARE | one_of(1)).check("max_fpr", max_fpr)
+        index, curves = self._curves(at)
+        return summarise((curve.area(max_fpr) for curve in curves), index, level)
+
+    def sensitivity(
+        self, at: Any = None, specificity: float = 0.9, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return the sensitivity at a given specificity, laid out as by :meth:`auc`."""
+        SHARE.check("specificity", specificity)
+        index, curves = self._curves(at)
+        return summarise((curve.sensitivity(1 - specificity) for curve in curves), index, level)
+
+    def roc_curve(
+        self, at: Any = None, fpr: ArrayLike | None = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return ROC curves with pointwise credible bands.
+
+        Parameters
+        ----------
+        at : list or DataFrame
+            As for :meth:`auc`.
+        fpr : array-like, optional
+            False-positive rates; by default 0 to 1 in steps of 0.01.
+        level : float, default=0.95
+            The probability within the band.
+
+        Returns
+        -------
+        DataFrame
+            The sensitivity's ``mean``, ``sd``, ``lower`` and ``upper``, indexed by `at` and `fpr`.
+        """
+        rates = np.arange(101) / 100 if fpr is None else np.ravel(np.asarray(fpr, dtype=float))
+        if not np.all((rates >= 0) & (rates <= 1)):
+            raise ValueError(f"fpr must hold rates from 0 to 1, not {fpr!r}.")
+        index, curves = self._curves(at)
+        rows = index.repeat(len(rates))
+        levels = [*map(rows.get_level_values, range(rows.nlevels)), np.tile(rates, len(index))]
+        index = pd.MultiIndex.from_arrays(levels, names=[*rows.names, "fpr"])
+        return summarise((curve.sensitivity(p) for curve in curves for p in rates), index, level)
+
+    def threshold(
+        self, at: Any = None, specificity: float = 0.9, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return the marker's cut-off for a given specificity, laid out as by :meth:`auc`.
+
+        It is in the units of the marker's column at fit. Where `at` lists times alone, covariates
+        take the controls' average.
+        """
+        SHARE.check("specificity", specificity)
+        reference = self._fitted_reference()
+        terms, encoding = reference["stage"]["terms"], self._encodings["reference"]
+        index, time, covariates = read_at(self, at, terms, encoding, self._time_is_ga)
+        draws = (
+            marker_at(reference, ndtri(specificity), time[[k]], covariates[[k]]) / self._marker_unit
+            for k in range(len(index))
+        )
+        return summarise(draws, index, level)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Tabulate Stage 2's parameters, with their R-hat and effective sample size."""
+        check_is_fitted(self)
+        draws = self.posterior_
+        return summarise(draws.to_numpy().T, draws.columns, level).join(self.diagnostics_)
+
+    def placement_values(self, X: ArrayLike) -> NDArray:
+        """Return the share of comparable controls whose marker is more suspect than each sample's.
+
+        The result has a row for each row of `X` and a column for each visit. A missed visit is NaN.
+        """
+        reference, samples = self._fitted_reference(), read_samples(self, X)
+        usable = samples.usable_for(reference["stage"]["terms"])
+        values = np.full(usable.shape, np.nan)
+        values[usable] = ndtr(-self._scores(reference, samples, usable))
+        return values
+
+    def decision_function(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray:
+        """Return the log odds of ``classes_[1]``, from all the samples of each row's subject."""
+        reference = self._fitted_reference()
+        if self._case_only:
+            raise ValueError(
+                f"Only the cases have {self._case_only}, which would give the label away. To "
+                "classify, fit a model without that."
+            )
+        samples, stage = read_samples(self, X, groups), self._placements
+        usable = samples.usable_for(reference["stage"]["terms"], stage["terms"])
+        rows = np.nonzero(usable)[0]
+        subjects, n = samples.subjects[rows], samples.subjects.max() + 1
+        if n_empty := np.sum(np.bincount(subjects, minlength=n) == 0):
+            message = f"{n_empty} of {n} subjects have no usable sample, and get the prevalence."
+            warn(message, MissingDataWarning)
+
+        # Beyond the training scores, the ratio of two fitted tails is no evidence.
+        score = self._scores(reference, samples, usable).clip(*self._score_range)
+        time, covariates = samples.times[usable], samples.covariates(self._encodings["roc"])[rows]
+        evidence = log_likelihood_ratios(
+            reference, stage, self._link, score, time, covariates, subjects, n
+        )
+        log_odds = logit(self.prevalence_) + evidence[samples.subjects]
+        return log_odds if self.pos_label_ == self.classes_[1] else -log_odds
+
+    def predict_proba(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray:
+        """Return each class's probability, allowing for the correlation of a subject's samples.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The samples, laid out as for :meth:`fit`.
+        groups : array-like of shape (n,), optional
+            Joins rows of one subject, which then all get its probability.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            Probabilities, in the order of `classes_`.
+        """
+        return expit(self.decision_function(X, groups)[:, None] * [-1, 1])
+
+    def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> NDArray:
+        """Return the likelier class; the arguments are those of :meth:`predict_proba`."""
+        is_second = self.decision_function(X, groups) > 0
+        return self.classes_[is_second.astype(int)]
+
+    def residuals(self, X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
+        """Return Stage 1's residuals for the controls, and Stage 2's for the cases.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The samples, laid out as for :meth:`fit`.
+        y : array-like of shape (n,)
+            Their labels.
+
+        Returns
+        -------
+        DataFrame
+            One row per sample: its ``row`` in `X`, its ``stage`` (1 or 2), ``time`` and
+            ``residual``. Residuals are in SDs from the population's mean, and standard normal
+            under the model with normal errors.
+        """
+        reference, stage = self._fitted_reference(), self._placements
+        samples = read_samples(self, X)
+        is_case = read_classes(y, samples.table, self.pos_label_)[2]
+        usable = samples.usable_for(reference["stage"]["terms"])
+        usable[is_case] &= covered(stage["terms"], samples.times[is_case])
+        rows, time = np.nonzero(usable)[0], samples.times[usable]
+        score, cases = self._scores(reference, samples, usable), is_case[rows]
+        covariates = samples.covariates(self._encodings["roc"], is_case)[rows[cases]]
+        mean, relative = mean_and_sd(stage["terms"], stage["point"], time[cases], covariates)
+        residual = reference["sign"] * score
+        linked = link_scores(score[cases], self._link)
+        residual[cases] = (linked - mean) / (relative * total_sd(stage["point"]))
+        return pd.DataFrame({"row": rows, "stage": 1 + cases, "time": time, "residual": residual})
+
+    def _fitted_reference(self) -> Reference:
+        check_is_fitted(self)
+        if self._reference is None:
+            raise ValueError("The model was fitted on placement values, so it knows no marker.")
+        return self._reference
+
+    def _scores(self, reference: Reference, samples: Samples, usable: NDArray) -> NDArray:
+        covariates = samples.covariates(self._encodings["reference"])[np.nonzero(usable)[0]]
+        point = reference["stage"]["point"]
+        return scores(reference, point, samples.markers[usable], samples.times[usable], covariates)
+
+    def _curves(self, at: Any) -> tuple[pd.Index, Iterator[Curves]]:
+        check_is_fitted(self)
+        terms, encoding = self._placements["terms"], self._encodings["roc"]
+        index, time, covariates = read_at(self, at, terms, encoding, self._time_is_ga)
+        return index, curves_at(self._placements, self._link, time, covariates)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")

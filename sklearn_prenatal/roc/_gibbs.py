@@ -1,23 +1,33 @@
 """A Gibbs sampler for a linear model with a random intercept, on cross-products alone.
 
-The model is y = X b + u + e. The intercepts u are integrated out, so a sweep costs the same for
-any number of subjects, and the chains mix well even where the variance of u is near zero.
-The priors are the paper's: b ~ N(0, 100), and Gamma(0.01, 0.01) for both precisions.
+The model is y = X b + u + e, with the priors of Ghosal and Chen (2022): b ~ N(0, 100), and
+Gamma(0.01, 0.01) for both precisions. The intercepts u are integrated out, so a sweep costs the
+same for any number of subjects, and the chains mix well even where their variance is near zero.
+With ratio = var u / var e, a subject's m samples have the covariance (var e) V, where
+
+    V = I + ratio 11',    V^-1 = I - ratio 11' / (1 + m ratio),    |V| = 1 + m ratio.
+
+A sweep draws, in turn:
+
+1. b, from the normal with precision X' V^-1 X / var e + I / 100;
+2. the ratio given b, with var e integrated out, by slice sampling;
+3. var e, from its inverse gamma given both.
 """
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ._terms import PRIOR_GAMMA, PRIOR_SD
+from .._numerics.jit import compiled
 
+PRIOR_SD = 10.0
+PRIOR_GAMMA = 0.01
 _SLICE_WIDTH = 8.0  # of the log variance ratio; wider than its posterior, so no stepping out
 
 
-@njit(cache=True)
+@compiled
 def _normal_above(bound: float, rng: Generator) -> float:
-    """Draw a standard normal above `bound`, however far out (Robert 1995)."""
+    """Draw a standard normal above `bound`, however far out (Robert 1995, Stat Comput 5:121)."""
     if bound <= 0:
         while True:
             value = rng.standard_normal()
@@ -30,7 +40,7 @@ def _normal_above(bound: float, rng: Generator) -> float:
             return value
 
 
-@njit(cache=True)
+@compiled
 def _factorise(
     grams: NDArray, sizes: NDArray, ratio: float, variance: float, factor: NDArray
 ) -> None:
@@ -50,7 +60,7 @@ def _factorise(
                 factor[i, j] = total / factor[j, j]
 
 
-@njit(cache=True)
+@compiled
 def _draw_coefficients(factor: NDArray, sign: int, coef: NDArray, rng: Generator) -> None:
     """Back-substitution gives the last coefficient from its marginal, so truncation is exact."""
     p = len(factor) - 1
@@ -65,7 +75,7 @@ def _draw_coefficients(factor: NDArray, sign: int, coef: NDArray, rng: Generator
         coef[i] = total / factor[i, i]
 
 
-@njit(cache=True)
+@compiled
 def _residual_squares(grams: NDArray, coef: NDArray, squares: NDArray) -> None:
     for k in range(len(grams)):
         total = 0.0
@@ -75,34 +85,34 @@ def _residual_squares(grams: NDArray, coef: NDArray, squares: NDArray) -> None:
         squares[k] = total
 
 
-@njit(cache=True)
+@compiled
 def _marginal(
     ratio: float, squares: NDArray, sizes: NDArray, counts: NDArray
 ) -> tuple[float, float]:
-    """Return the residuals' quadratic form and log determinant, for a unit error variance."""
-    form, log_determinant = squares[0], 0.0
+    """Return the generalised residual sum of squares r' V^-1 r, and ln|V|."""
+    rss, log_determinant = squares[0], 0.0
     for k in range(len(sizes)):
-        form -= ratio / (1 + sizes[k] * ratio) * squares[k + 1]
+        rss -= ratio / (1 + sizes[k] * ratio) * squares[k + 1]
         log_determinant += counts[k] * np.log1p(sizes[k] * ratio)
-    return max(form, 0.0), log_determinant
+    return max(rss, 0.0), log_determinant
 
 
-@njit(cache=True)
+@compiled
 def _ratio_density(
     log_ratio: float, n: int, squares: NDArray, sizes: NDArray, counts: NDArray
 ) -> float:
     """Return the log density of ln(var u / var e), with var e integrated out."""
     ratio = np.exp(log_ratio)
-    form, log_determinant = _marginal(ratio, squares, sizes, counts)
-    rate = form / 2 + PRIOR_GAMMA * (1 + 1 / ratio)
+    rss, log_determinant = _marginal(ratio, squares, sizes, counts)
+    rate = rss / 2 + PRIOR_GAMMA * (1 + 1 / ratio)
     return -log_determinant / 2 - PRIOR_GAMMA * log_ratio - (n / 2 + 2 * PRIOR_GAMMA) * np.log(rate)
 
 
-@njit(cache=True)
+@compiled
 def _draw_ratio(
     ratio: float, n: int, squares: NDArray, sizes: NDArray, counts: NDArray, rng: Generator
 ) -> float:
-    """Take one step of a shrinking slice sampler (Neal 2003)."""
+    """Take one step of a shrinking slice sampler (Neal 2003, Ann Stat 31:705)."""
     start = np.log(ratio)
     height = _ratio_density(start, n, squares, sizes, counts) - rng.standard_exponential()
     left = start - _SLICE_WIDTH * rng.random()
@@ -115,7 +125,7 @@ def _draw_ratio(
     return ratio
 
 
-@njit(cache=True)
+@compiled
 def sample(
     grams: NDArray,
     n: int,
@@ -165,12 +175,12 @@ def sample(
             if len(sizes):
                 ratio = _draw_ratio(ratio, n, squares, sizes, counts, rng)
                 shape, rate = shape + PRIOR_GAMMA, rate + PRIOR_GAMMA / ratio
-            form, log_determinant = _marginal(ratio, squares, sizes, counts)
-            variance = (rate + form / 2) / rng.standard_gamma(shape)
+            rss, log_determinant = _marginal(ratio, squares, sizes, counts)
+            variance = (rate + rss / 2) / rng.standard_gamma(shape)
             if sweep >= 0:
                 draw = draws[chain, sweep]
                 for i in range(p):
                     draw[i] = coef[i]
                 draw[p], draw[p + 1] = np.sqrt(variance), np.sqrt(ratio * variance)
-                draw[p + 2] = n * np.log(2 * np.pi * variance) + log_determinant + form / variance
+                draw[p + 2] = n * np.log(2 * np.pi * variance) + log_determinant + rss / variance
     return draws

@@ -1,22 +1,19 @@
 """Stage 2 in PyMC, for what conjugacy rules out."""
 
-import logging
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pymc as pm
 from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from ._stage import N_CHAINS, Regression
-from ._terms import PRIOR_GAMMA, PRIOR_SD
+from .._warnings import warn
+from ._gibbs import PRIOR_GAMMA, PRIOR_SD
+from ._regression import N_CHAINS, Regression
 
-with warnings.catch_warnings(action="ignore"):  # ArviZ and PyTensor announce their own affairs
-    import pymc as pm
-
-Priors = Mapping[str, tuple[str, Mapping[str, float]]]
+type Priors = Mapping[str, tuple[str, Mapping[str, float]]]
 _DF_PRIOR = ("Gamma", {"alpha": 2, "beta": 0.1})
 
 
@@ -63,8 +60,7 @@ def _model(regression: Regression, names: list[str], sign: int, t: bool, priors:
         sigma, sigma_u, df = _sd("sigma", priors), 0.0, np.inf
         if regression.has_intercepts:
             sigma_u = _sd("sigma_u", priors)
-            subject = np.repeat(np.arange(len(group.starts)), group.sizes)
-            mean += sigma_u * pm.Normal("u", shape=len(group.starts))[subject]
+            mean += sigma_u * pm.Normal("u", shape=len(group.starts))[group.subjects]
         observed = group.values * regression.weights
         if t:
             df = _variable("df", priors.get("df", _DF_PRIOR), 1, None)
@@ -77,38 +73,37 @@ def _model(regression: Regression, names: list[str], sign: int, t: bool, priors:
 
 def sample(
     regression: Regression,
+    sign: int,
+    n_draws: int,
+    rng: Generator,
     *,
     names: list[str],
-    sign: int,
     t_errors: bool,
     priors: Priors,
-    n_draws: int,
     verbose: bool,
-    rng: Generator,
 ) -> NDArray:
-    """Return the coefficients, sigma, sigma_u and df, of shape (chains, draws, p + 3)."""
-    optional = ["sigma_u"] * regression.has_intercepts + ["df"] * t_errors
-    _check_priors(priors, [*names, "sigma", *optional])
-    logger = logging.getLogger("pymc")
-    level = logger.level
-    logger.setLevel(level if verbose else logging.ERROR)
-    try:
-        # Tuning overflows harmlessly; the divergences and R-hat report real trouble.
-        with warnings.catch_warnings(action="ignore"):
-            trace = pm.sample(
-                -(-n_draws // N_CHAINS),
-                model=_model(regression, names, sign, t_errors, priors),
-                chains=N_CHAINS,
-                cores=1,  # more cannot be started from a joblib worker
-                target_accept=0.9,
-                var_names=["draws"],
-                random_seed=int(rng.integers(2**31)),
-                progressbar=verbose,
-                compute_convergence_checks=False,
-            )
-    finally:
-        logger.setLevel(level)
+    """Return rows of the coefficients, sigma, sigma_u and df, one chain after another."""
+    parameters = [*names, "sigma"]
+    if regression.has_intercepts:
+        parameters.append("sigma_u")
+    if t_errors:
+        parameters.append("df")
+    _check_priors(priors, parameters)
+    # Tuning overflows harmlessly; the divergences and R-hat report real trouble.
+    with np.errstate(all="ignore"):
+        trace = pm.sample(
+            -(-n_draws // N_CHAINS),
+            model=_model(regression, names, sign, t_errors, priors),
+            chains=N_CHAINS,
+            cores=1,  # more cannot be started from a joblib worker
+            target_accept=0.9,
+            var_names=["draws"],
+            random_seed=int(rng.integers(2**31)),
+            progressbar=verbose,
+            quiet=not verbose,
+            compute_convergence_checks=False,
+        )
     if n_divergent := int(trace.sample_stats["diverging"].sum()):
         message = f"{n_divergent} NUTS draws diverged. Give sigma and sigma_u firmer priors."
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
-    return np.array(trace.posterior["draws"])
+        warn(message, ConvergenceWarning)
+    return np.concatenate(trace.posterior["draws"].to_numpy())

@@ -1,41 +1,49 @@
-"""Reading markers, times, labels and subjects from a user's input."""
+"""Reading markers, their times and their subjects from a user's table."""
 
-import re
-import warnings
-from collections.abc import Hashable
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import column_or_1d
 
-from .._validation import binary_classes, number_groups, require_target
+from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from ..tables import Table, covariate_names, encode_covariates, parse_name, repeated_id
-from ._terms import FEWEST_SUBJECTS, Group, check_levels, within_reach
-
-_UNAFFECTED = re.compile(
-    r"0|aga|benign|controls?|false|good|healthy|n|neg(ative)?|normal|reference|unaffected"
-    r"|no|no[ _-].*|non.*|not[ _-].*"
+from ..tables import (
+    Table,
+    covariate_names,
+    encode_covariates,
+    learn_covariates,
+    number_groups,
+    parse_name,
+    read_input,
+    repeated_id,
 )
+from ._terms import FEWEST_SUBJECTS, Group, Terms, check_levels, covered, within_reach
 
 
 class Samples(NamedTuple):
-    """Markers and their times, of shape (rows, visits); without a time, that is 0."""
+    """A table's markers and their times, of shape (rows, visits); without a time, that is 0."""
 
-    table: Table | None
+    table: Table
     markers: NDArray
     times: NDArray
+    subjects: NDArray  # of each row, numbered from 0
+    marker_unit: float  # the size of the user's unit in that of `markers`
+    time_is_ga: bool
 
-    def covariates(self, encoding: list, rows: Any = None) -> NDArray:
+    def learn_covariates(self, names: Sequence[str], usable: NDArray) -> list:
+        """Learn to encode covariates from the rows that have a usable sample."""
+        rows = usable.any(axis=1)
+        return learn_covariates(self._part(rows), names) if len(names) and rows.any() else []
+
+    def covariates(self, encoding: list, rows: NDArray | None = None) -> NDArray:
         """Encode the covariates of all rows, reading only those marked in `rows`."""
         if not encoding:
             return np.empty((len(self.markers), 0))
-        if self.table is None:
-            raise ValueError("covariates need a table with named columns.")
         if rows is None:
             return encode_covariates(self.table, encoding)
-        terms = encode_covariates(self.part(rows), encoding)
+        terms = encode_covariates(self._part(rows), encoding)
         filled = np.zeros((len(rows), terms.shape[1]))
         filled[rows] = terms
         return filled
@@ -43,22 +51,17 @@ class Samples(NamedTuple):
     def blank(self, encoding: list, rows: NDArray) -> list[str]:
         """List the covariates that none of the marked rows has."""
         names = [item["name"] for item in encoding]
-        return [name for name in names if self.part(rows).column(name).isna().all()]
+        return [name for name in names if self._part(rows).column(name).isna().all()]
 
-    def part(self, rows: Any) -> Table:
-        """Return the marked rows of the table."""
-        if (table := self.table) is None:
-            raise ValueError("covariates need a table with named columns.")
-        return table.like(table.frame[rows])
+    def _part(self, rows: NDArray) -> Table:
+        return self.table.like(self.table.frame[rows])
 
-    def group(
-        self, name: str, usable: NDArray, subjects: NDArray, covariates: NDArray, encoding: list
-    ) -> Group:
+    def group(self, name: str, usable: NDArray, covariates: NDArray, encoding: list) -> Group:
         """Gather the marked samples by subject."""
         rows, visits = np.nonzero(usable)
-        order = np.argsort(subjects[rows], kind="stable")
+        order = np.argsort(self.subjects[rows], kind="stable")
         rows, visits = rows[order], visits[order]
-        starts = np.flatnonzero(np.diff(subjects[rows], prepend=-1))
+        starts = np.flatnonzero(np.diff(self.subjects[rows], prepend=-1))
         if len(starts) < FEWEST_SUBJECTS:
             raise ValueError(
                 f"Too few {name}: {len(starts)} have a usable sample, and at least "
@@ -70,54 +73,98 @@ class Samples(NamedTuple):
         times, names = self.times[rows, visits], covariate_names(encoding)
         return Group(name, values, times, covariates[rows], starts, names)
 
+    def usable_in_fit(self, times: NDArray) -> NDArray:
+        """Mark the samples that have a marker and one of `times`, and warn of the others."""
+        usable = ~np.isnan(self.markers + times)
+        losses = []
+        if n_undated := np.sum(~np.isnan(self.markers) & ~usable):
+            losses.append(f"{n_undated} markers without a time")
+        if n_empty := np.sum(~usable.any(axis=1)):
+            losses.append(f"{n_empty} of {len(usable)} rows without a usable sample")
+        if losses and usable.any():
+            warn(f"Left out of the fit: {', '.join(losses)}.", MissingDataWarning)
+        return usable
+
+    def usable_for(self, *stages: Terms) -> NDArray:
+        """Mark the samples that have a marker, at a time for which fitted stages can speak."""
+        measured = ~np.isnan(self.markers)
+        usable = np.logical_and.reduce([measured, *(covered(t, self.times) for t in stages)])
+        lost = self.times[measured & ~usable]
+        if n_undated := np.isnan(lost).sum():
+            warn(f"{n_undated} markers have no time, and were left out.", MissingDataWarning)
+        if len(far := lost[~np.isnan(lost)]):
+            message = (
+                f"{len(far)} samples were left out, since the fit saw no time near theirs, "
+                f"such as {far[0]:g}."
+            )
+            warn(message, ExtrapolationWarning)
+        return usable
+
+    def refuse_unjoined_rows(self) -> None:
+        """Refuse one row per sample without `groups`, which would make intervals too narrow."""
+        if self.markers.shape[1] == 1 and (name := repeated_id(self.table, self.markers[:, 0])):
+            raise ValueError(
+                f"Several rows have the same {name!r}. Pass groups=X[{name!r}] to join a "
+                "subject's samples, or make one row of them with pivot_scans. If it does not name "
+                f"the subject, pass columns={{{name!r}: None}}."
+            )
+
+    def refuse_mixed_subjects(self, is_case: NDArray) -> None:
+        """Refuse a subject whose rows have both labels."""
+        n_rows, n_case_rows = np.bincount(self.subjects), np.bincount(self.subjects, is_case)
+        if n_mixed := np.count_nonzero((n_case_rows > 0) & (n_case_rows < n_rows)):
+            raise ValueError(
+                f"{n_mixed} groups hold both cases and controls. groups must name each row's "
+                "subject, and a subject has one label."
+            )
+
+
+def read_samples(
+    model: Any, X: ArrayLike, groups: ArrayLike | None = None, *, reset: bool = False
+) -> Samples:
+    """Read the `marker` and `time` that a PlacementValueROC names."""
+    names = [model.marker] if model.time is None else [model.marker, model.time]
+    stand_ins = ["marker", "time"][: len(names)]
+    table = read_input(
+        model, X, reset=reset, min_features=len(names), positional=partial(_by_visit, stand_ins)
+    )
+    names = names if table.is_named else stand_ins
+    measures = [measure_of(table, name) for name in names]
+    if _is_one_column(table, names[0]):
+        read = table.read(values=names)
+        markers, *times = (read[name][:, None] for name in names)
+        position = table.position(names[0])
+    else:
+        read = table.read(scans=measures)
+        markers, *times = (read[measure] for measure in measures)
+        position = min(table.locate(measures[0]).values())
+    return Samples(
+        table,
+        markers,
+        times=times[0] if times else np.zeros(markers.shape),
+        subjects=np.arange(len(table)) if groups is None else number_groups(groups, table),
+        marker_unit=table.unit_of(position)[1],
+        time_is_ga=measures[1:] == ["ga"],
+    )
+
+
+def _by_visit(measures: list[str], n_columns: int) -> list[str]:
+    """Name an array's columns time_1, marker_1, time_2 and so on, or as markers alone."""
+    n_visits, n_unread = divmod(n_columns, len(measures))
+    names = [f"{name}_{visit + 1}" for visit in range(n_visits) for name in reversed(measures)]
+    return [*names, "unread"] if n_unread else names
+
 
 def measure_of(table: Table, name: str) -> str:
     """Return the measure that `name` stands for, which may state a unit, as ``efw_g`` does."""
     if name in table.names:
-        return table.layout.columns[table.names.index(name)].measure
+        return table.columns[table.names.index(name)].measure
     return name if table.has(name) else parse_name(name).measure
 
 
 def _is_one_column(table: Table, name: str) -> bool:
     """Tell a name such as ``ca_125`` or ``efw_2`` from the stem of several visits."""
     return not table.has(name) and parse_name(name).visit is not None
-
-
-def marker_unit(table: Table, marker: str) -> float:
-    """Return the size of the marker's unit, as the user gave it, in the vocabulary's."""
-    if _is_one_column(table, marker):
-        return table.unit_of(table.position(marker))[1]
-    return table.unit_of(min(table.locate(measure_of(table, marker)).values()))[1]
-
-
-def read_samples(X: Table | NDArray, marker: str, time: str | None) -> Samples:
-    """Read a table by name, or an array as pairs of a time and a marker."""
-    if not isinstance(X, Table):
-        if time is None:
-            return Samples(None, X, np.zeros(X.shape))
-        return Samples(None, X[:, 1::2], X[:, :-1:2])
-    names = [marker] if time is None else [marker, time]
-    if _is_one_column(X, marker):
-        read = X.read(values=names)
-        arrays = [read[name][:, None] for name in names]
-    else:
-        names = [measure_of(X, name) for name in names]
-        read = X.read(scans=names)
-        arrays = [read[name] for name in names]
-    return Samples(X, arrays[0], np.zeros(arrays[0].shape) if time is None else arrays[1])
-
-
-def usable_samples(markers: NDArray, times: NDArray) -> NDArray:
-    """Mark the samples to fit, and warn of what that leaves out."""
-    usable = ~np.isnan(markers + times)
-    undated, empty = np.sum(~np.isnan(markers) & ~usable), np.sum(~usable.any(axis=1))
-    losses = [f"{undated} markers without a time"] * bool(undated)
-    losses += [f"{empty} of {len(usable)} rows without a usable sample"] * bool(empty)
-    if losses and usable.any():
-        warnings.warn(
-            f"Left out of the fit: {', '.join(losses)}.", MissingDataWarning, stacklevel=3
-        )
-    return usable
 
 
 def comparable(times: NDArray, of_cases: NDArray, controls: Group, categorical: bool) -> NDArray:
@@ -135,7 +182,7 @@ def comparable(times: NDArray, of_cases: NDArray, controls: Group, categorical: 
     )
     is_most = 2 * alone.sum() >= of_cases.sum() and not categorical
     outcome = "so the whole fit rests on extrapolation" if is_most else "and were left out"
-    warnings.warn(f"{message}, {outcome}.", ExtrapolationWarning, stacklevel=3)
+    warn(f"{message}, {outcome}.", ExtrapolationWarning)
     return of_cases if is_most else of_cases & ~alone
 
 
@@ -148,64 +195,5 @@ def interior(placements: NDArray) -> NDArray:
         raise ValueError("All the placement values are 0 or 1, so their spread is unknown.")
     if n_moved := len(placements) - len(inner):
         message = f"{n_moved} placement values of 0 or 1 were moved halfway to the nearest other."
-        warnings.warn(message, FallbackWarning, stacklevel=3)
+        warn(message, FallbackWarning)
     return placements.clip(inner.min() / 2, min((1 + inner.max()) / 2, np.nextafter(1, 0)))
-
-
-def read_subjects(samples: Samples, groups: ArrayLike | None) -> NDArray:
-    """Number each row's subject from 0."""
-    n = len(samples.markers)
-    if groups is None:
-        return np.arange(n)
-    ids = np.asarray(groups)
-    if ids.shape != (n,):
-        raise ValueError(
-            f"groups must name the subject of each of {n} rows; got shape {ids.shape}."
-        )
-    return number_groups(ids)
-
-
-def refuse_unjoined_rows(samples: Samples) -> None:
-    """Refuse one row per sample without `groups`, which would make intervals too narrow."""
-    table = samples.table
-    if table is None or samples.markers.shape[1] > 1:
-        return
-    if name := repeated_id(table, samples.markers[:, 0]):
-        raise ValueError(
-            f"Several rows have the same {name!r}. Pass groups=X[{name!r}] to join a "
-            "subject's samples, or make one row of them with pivot_scans."
-        )
-
-
-def _positive(classes: NDArray, pos_label: Hashable) -> int:
-    labels = classes.tolist()
-    if pos_label is not None:
-        if pos_label not in labels:
-            raise ValueError(f"pos_label={pos_label!r} is not one of y's classes, {labels}.")
-        return labels.index(pos_label)
-    if not isinstance(labels[0], str):
-        return 1
-    # Alphabetical order would take "control" and "normal" for the cases.
-    unaffected = [bool(_UNAFFECTED.fullmatch(label.strip().casefold())) for label in labels]
-    if sum(unaffected) == 1:
-        return unaffected.index(False)
-    message = f"Of {labels}, {labels[1]!r} is taken to mark the cases. Say which with pos_label."
-    warnings.warn(message, FallbackWarning, stacklevel=4)
-    return 1
-
-
-def read_classes(y: Any, subjects: NDArray, pos_label: Hashable) -> tuple[NDArray, int, NDArray]:
-    """Return the two classes, the position of the cases' class, and which rows are cases."""
-    require_target(y)
-    y = column_or_1d(y, warn=True)
-    if len(y) != len(subjects):
-        raise ValueError(f"X has {len(subjects)} rows, but y has {len(y)}.")
-    classes = binary_classes(y)
-    codes = y == classes[1]
-    if n_mixed := np.count_nonzero(np.bincount(subjects, codes) % np.bincount(subjects)):
-        raise ValueError(
-            f"{n_mixed} groups hold both cases and controls. groups must name each row's subject, "
-            "and a subject has one label."
-        )
-    positive = _positive(classes, pos_label)
-    return classes, positive, codes == positive

@@ -1,4 +1,13 @@
-"""The terms of a stage's mean and spread, and their choice by maximum likelihood."""
+"""The terms of a stage's mean and SD, and their choice by BIC.
+
+Each stage models sample j of subject i, at time t and covariates z, as
+
+    y_ij = x(t, z)' b + s(t) (u_i + e_ij),    u_i ~ N(0, sigma_u^2),    e_ij ~ N(0, sigma^2).
+
+x holds an intercept, z, and powers of the centred time or its indicators. The relative SD s is 1,
+a power of time, or exp(w(t)' g) with estimated coefficients g (`sd_coef`): the multiplicative
+heteroscedasticity of Harvey (1976), Econometrica 44:461.
+"""
 
 from itertools import product
 from typing import Any, NamedTuple, TypedDict
@@ -6,13 +15,14 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-PRIOR_SD = 10.0
-PRIOR_GAMMA = 0.01
 MAX_DEGREE = 4
 MAX_LEVELS = 50
 FEWEST_SUBJECTS = 3
 _REACH = 0.1  # the share of the observed time range for which a curve is trusted beyond it
-_SAMPLES_PER_TERM = 10  # below this, "auto" tries nothing beyond a line with constant spread
+_SAMPLES_PER_TERM = 10  # below this, "auto" tries nothing beyond a line with constant SD
+
+
+type Variance = str | float  # "constant", "varying", or the power of time
 
 
 class Group(NamedTuple):
@@ -29,6 +39,10 @@ class Group(NamedTuple):
     def sizes(self) -> NDArray:
         return np.diff(self.starts, append=len(self.values))
 
+    @property
+    def subjects(self) -> NDArray:
+        return np.repeat(np.arange(len(self.starts)), self.sizes)
+
     def totals(self, values: NDArray) -> NDArray:
         """Add up `values` by subject, along the first axis."""
         return np.add.reduceat(values, self.starts)
@@ -40,8 +54,8 @@ class Terms(TypedDict):
     centre: float
     degree: int
     levels: NDArray
-    shares: NDArray
-    variance: Any  # "constant", "varying", or the power of time
+    shares: NDArray  # of the samples, at each level
+    variance: Variance
     span: tuple[float, float]
 
 
@@ -59,7 +73,7 @@ def term_names(terms: Terms, time: str | None, covariates: list[str]) -> list[st
     return ["intercept", *covariates, *(f"{time}[{t:g}]" for t in terms["levels"][1:]), *powers]
 
 
-def spread_terms(terms: Terms, time: NDArray) -> NDArray:
+def sd_terms(terms: Terms, time: NDArray) -> NDArray:
     """Return the centred terms of the log SD that are estimated."""
     if terms["variance"] != "varying":
         return np.empty((len(time), 0))
@@ -69,9 +83,9 @@ def spread_terms(terms: Terms, time: NDArray) -> NDArray:
     return (time.clip(first, last)[:, None] - terms["centre"]) / (last - first)
 
 
-def spread(terms: Terms, time: NDArray, shape: NDArray) -> NDArray:
-    """Return the SD at `time` over that at the average time; `shape` may hold many draws."""
-    relative = np.exp(shape @ spread_terms(terms, time).T)
+def relative_sd(terms: Terms, time: NDArray, sd_coef: NDArray) -> NDArray:
+    """Return the SD at `time` over that at the average time; `sd_coef` may hold many draws."""
+    relative = np.exp(sd_coef @ sd_terms(terms, time).T)
     if isinstance(terms["variance"], str):
         return relative
     if np.any(time <= 0):
@@ -86,18 +100,22 @@ def column_scales(design: NDArray) -> NDArray:
     return np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
 
 
-class Sketch(NamedTuple):
+class InitialFit(NamedTuple):
     """A quick fit by weighted least squares: enough to choose terms and weights."""
 
     terms: Terms
     coef: NDArray
-    shape: NDArray
+    sd_coef: NDArray
     sd: float
     bic: float
 
 
 def _deviance(group: Group, design: NDArray, residuals: NDArray) -> float:
-    """Refit with a random intercept, whose variance is taken from the residuals' correlation."""
+    """Return the profile deviance of generalised least squares, up to a constant.
+
+    That is n ln(r' V^-1 r) + ln|V|, with V = I + ratio 11' within a subject. The variance ratio
+    sigma_u^2 / sigma^2 comes from the residuals' intraclass correlation.
+    """
     sizes, squares = group.sizes, residuals @ residuals
     n_pairs = max(sizes @ (sizes - 1), 1)
     covariance = (np.sum(group.totals(residuals) ** 2) - squares) / n_pairs
@@ -106,19 +124,23 @@ def _deviance(group: Group, design: NDArray, residuals: NDArray) -> float:
     columns = np.column_stack([design, residuals])
     sums = group.totals(columns)
     gram = columns.T @ columns - sums.T * (ratio / (1 + sizes * ratio)) @ sums
-    form = gram[-1, -1] - gram[-1, :-1] @ np.linalg.lstsq(gram[:-1, :-1], gram[-1, :-1])[0]
-    return len(residuals) * np.log(form) + np.log1p(sizes * ratio).sum()
+    rss = gram[-1, -1] - gram[-1, :-1] @ np.linalg.lstsq(gram[:-1, :-1], gram[-1, :-1])[0]
+    return len(residuals) * np.log(rss) + np.log1p(sizes * ratio).sum()
 
 
-def _sketch(group: Group, terms: Terms) -> Sketch:
+def _fit_initial(group: Group, terms: Terms) -> InitialFit:
+    """Alternate weighted least squares for b with Fisher scoring for g.
+
+    The scoring step is (W'W)^-1 W'(r^2 / mean(r^2) - 1) / 2, for weighted residuals r.
+    """
     design = mean_terms(terms, group.time, group.covariates)
     scales = column_scales(design)
     design /= scales
-    shaping = spread_terms(terms, group.time)
-    shape, n = np.zeros(shaping.shape[1]), len(design)
+    sd_design = sd_terms(terms, group.time)
+    sd_coef, n = np.zeros(sd_design.shape[1]), len(design)
     level = group.values.mean()
     for _ in range(50):
-        weights = 1 / spread(terms, group.time, shape)
+        weights = 1 / relative_sd(terms, group.time, sd_coef)
         weighted, response = design * weights[:, None], (group.values - level) * weights
         coef = np.linalg.lstsq(weighted.T @ weighted, weighted.T @ response)[0]
         squares = (response - weighted @ coef) ** 2
@@ -126,14 +148,15 @@ def _sketch(group: Group, terms: Terms) -> Sketch:
             raise ValueError(
                 f"The marker of the {group.name} has no variation left, given time and covariates."
             )
-        step = np.linalg.solve(shaping.T @ shaping, shaping.T @ (squares / squares.mean() - 1)) / 2
+        gradient = sd_design.T @ (squares / squares.mean() - 1)
+        step = np.linalg.solve(sd_design.T @ sd_design, gradient) / 2
         if np.all(abs(step) < 1e-3):
             break
-        shape += step.clip(-0.5, 0.5)
+        sd_coef += step.clip(-0.5, 0.5)
     deviance = _deviance(group, weighted, response - weighted @ coef) - 2 * np.log(weights).sum()
     coef[0] += level
-    bic = deviance + (len(coef) + len(shape)) * np.log(n)
-    return Sketch(terms, coef / scales, shape, float(np.sqrt(squares.mean())), float(bic))
+    bic = deviance + (len(coef) + len(sd_coef)) * np.log(n)
+    return InitialFit(terms, coef / scales, sd_coef, float(np.sqrt(squares.mean())), float(bic))
 
 
 def check_time_varies(group: Group) -> None:
@@ -183,43 +206,46 @@ def _check_identified(group: Group, terms: Terms) -> None:
     if n < p + 2:
         raise ValueError(f"Too few {group.name}: {n} samples cannot estimate {p} terms and an SD.")
     design /= np.maximum(column_scales(design), 1e-300)
-    strengths, directions = np.linalg.eigh(design.T @ design / n)
-    if strengths[0] < 1e-10:
+    eigenvalues, eigenvectors = np.linalg.eigh(design.T @ design / n)
+    if eigenvalues[0] < 1e-10:
         names = np.array(term_names(terms, "time", group.covariate_names))
         raise ValueError(
-            f"Among the {group.name}, the terms {names[abs(directions[:, 0]) > 1e-4].tolist()} "
+            f"Among the {group.name}, the terms {names[abs(eigenvectors[:, 0]) > 1e-4].tolist()} "
             "are collinear. Leave a covariate out of that stage, or lower the degree."
         )
 
 
-def choose_terms(group: Group, degree: int | str, variance: Any, categorical: bool) -> Sketch:
+def choose_terms(
+    group: Group, degree: int | str, variance: Variance, categorical: bool
+) -> InitialFit:
     """Fit the terms that are asked for; where that is "auto", those with the lowest BIC."""
     times, counts = np.unique(group.time, return_counts=True)
     n = len(group.time)
-    room = n // _SAMPLES_PER_TERM - group.covariates.shape[1] - 1
+    n_spare_terms = n // _SAMPLES_PER_TERM - group.covariates.shape[1] - 1
     degrees: Any = [degree]
     if categorical or len(times) == 1:
         degrees = [0]
     elif degree == "auto":
-        degrees = range(1, max(min(MAX_DEGREE, len(times) - 1, room), 1) + 1)
+        degrees = range(1, max(min(MAX_DEGREE, len(times) - 1, n_spare_terms), 1) + 1)
     variances = [variance]
     if len(times) == 1:
         variances = ["constant"]
     elif variance == "auto":
-        variances = ["constant", "varying"] if room > 1 else ["constant"]
-    levels = len(times) if categorical else 0
+        variances = ["constant", "varying"] if n_spare_terms > 1 else ["constant"]
+    n_levels = 0
     if categorical:
         check_levels(group, times)
+        n_levels = len(times)
     candidates = [
         Terms(
             centre=float(group.time.mean()),
             degree=int(degree),
-            levels=times[:levels],
-            shares=counts[:levels] / n,
+            levels=times[:n_levels],
+            shares=counts[:n_levels] / n,
             variance=variance,
             span=(float(times[0]), float(times[-1])),
         )
         for degree, variance in product(degrees, variances)
     ]
     _check_identified(group, candidates[0])
-    return min((_sketch(group, terms) for terms in candidates), key=lambda sketch: sketch.bic)
+    return min((_fit_initial(group, terms) for terms in candidates), key=lambda fit: fit.bic)

@@ -10,7 +10,7 @@ from sklearn_prenatal import EFWTransformer, PlacementValueROC, pivot_scans
 from sklearn_prenatal.datasets import make_roc_cohort
 from sklearn_prenatal.exceptions import ExtrapolationWarning, FallbackWarning
 from sklearn_prenatal.roc import binormal_auc, compare_specifications, paper_models
-from sklearn_prenatal.roc._distributions import Placements, mixture
+from sklearn_prenatal.roc._curves import Curves, mixture
 from sklearn_prenatal.standards import GrowthChart
 
 WEEKS = np.array([17, 25, 33, 37])
@@ -29,7 +29,7 @@ def assert_near(table, truth):
 def test_areas_are_the_integrals_of_their_curves(link, max_fpr, mean, sigma, df):
     errors, eta = stats.t(df, mean, sigma), {"probit": ndtri, "logit": logit}[link]
     sds = mixture(np.array([sigma]), np.zeros(1), np.array([df]))
-    placements = Placements(link, np.array([[mean]]), *sds)
+    placements = Curves(link, np.array([[mean]]), *sds)
     normal = np.linspace(-8, min(ndtri(max_fpr), 8), 4001)
     area = integrate.simpson(errors.cdf(eta(ndtr(normal))) * stats.norm.pdf(normal), x=normal)
     assert placements.area(max_fpr).item() == pytest.approx(area, abs=5e-5)
@@ -152,7 +152,7 @@ def test_times_outside_the_data_warn_and_impossible_ones_raise(model):
         with pytest.raises(ValueError, match="at must"):
             model.auc(at)
     np.testing.assert_allclose(model.auc(["30+2"]), model.auc(pd.DataFrame({"GA days": [212]})))
-    with pytest.raises(ValueError, match="specificity must lie"):
+    with pytest.raises(ValueError, match="specificity must be between"):
         model.sensitivity([30], 90)
 
 

@@ -24,8 +24,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sklearn_prenatal import EFWTransformer, PlacementValueROC, pivot_scans
 from sklearn_prenatal.datasets import make_fetal_growth, make_roc_cohort
-from sklearn_prenatal.exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
-from sklearn_prenatal.roc._distributions import link_log_slope, link_scores, log_density
+from sklearn_prenatal.exceptions import ExtrapolationWarning, MissingDataWarning
+from sklearn_prenatal.roc._curves import link_log_slope, link_scores
+from sklearn_prenatal.roc._regression import log_density
 
 QUICK = PlacementValueROC(n_bootstrap=0, n_draws=400, random_state=0)
 
@@ -112,7 +113,7 @@ def test_the_cases_label_is_understood(cohort, labels):
 def test_other_labels_ask_for_pos_label(cohort):
     X, y = cohort
     labels = np.where(y, "big", "small")
-    with pytest.warns(FallbackWarning, match="pos_label"):
+    with pytest.raises(ValueError, match="pos_label"):
         clone(QUICK).fit(X, labels)
     assert clone(QUICK).set_params(pos_label="big").fit(X, labels).auc([30])["lower"].item() > 0.5
 

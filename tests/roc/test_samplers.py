@@ -1,18 +1,21 @@
 """The samplers against JAGS, lme4, closed forms and each other."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import signal, stats
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import cross_validate
 
 from sklearn_prenatal import PlacementValueROC
 from sklearn_prenatal.datasets import make_roc_cohort
-from sklearn_prenatal.roc import _stage
-from sklearn_prenatal.roc._draws import effective_size, pooled_effective_size, r_hat
+from sklearn_prenatal.roc import _regression
 from sklearn_prenatal.roc._gibbs import _normal_above
+from sklearn_prenatal.roc._placements import diagnose
 
 PAPER = {"marker_transform": "log", "reference_degree": 2, "reference_variance": "constant"}
 
@@ -100,7 +103,7 @@ def test_the_pool_has_a_chain_per_resample_and_enough_draws(model):
 
 
 def test_block_size_does_not_change_the_result(scans, model, monkeypatch):
-    monkeypatch.setattr(_stage, "BLOCK", 30_000)
+    monkeypatch.setattr(_regression, "_BATCH_NUMBERS", 30_000)
     again = PlacementValueROC(random_state=0).fit(scans, scans["case"], scans["pregnancy_id"])
     pd.testing.assert_frame_equal(again.posterior_, model.posterior_)
 
@@ -112,15 +115,46 @@ def test_truncated_normal(bound):
     assert stats.kstest(draws, stats.truncnorm(bound, np.inf).cdf).pvalue > 0.001
 
 
+def by_chain(chains):
+    index = pd.MultiIndex.from_product(map(range, chains.shape), names=["chain", "draw"])
+    return pd.DataFrame({"b": chains.ravel()}, index)
+
+
 def test_diagnostics_of_known_chains():
     rng = np.random.default_rng(0)
-    chains = signal.lfilter([1], [1, -0.6], rng.standard_normal((4, 20_000, 1)), axis=1)
-    assert effective_size(chains).item() == pytest.approx(80_000 * 0.4 / 1.6, rel=0.1)
-    assert r_hat(chains).item() < 1.002
-    chains[0] += 3
-    assert r_hat(chains).item() > 1.3
-    stuck = rng.standard_normal((500, 1, 1)).repeat(4, axis=1)
-    assert pooled_effective_size(stuck).item() == pytest.approx(500)
+    fixed = by_chain(signal.lfilter([1], [1, -0.6], rng.standard_normal((4, 20_000))))
+    r_hat, ess = diagnose(fixed, fixed).loc["b"]
+    assert ess == pytest.approx(80_000 * 0.4 / 1.6, rel=0.1)
+    assert r_hat < 1.002
+    fixed.iloc[:20_000] += 3
+    stuck = by_chain(rng.standard_normal((500, 1)).repeat(4, axis=1))
+    r_hat, ess = diagnose(fixed, stuck).loc["b"]
+    assert r_hat > 1.3
+    assert ess == pytest.approx(500)
+
+
+def test_a_default_fit_does_not_wait_for_arviz():
+    code = (
+        "import sys; from sklearn_prenatal import PlacementValueROC, datasets;"
+        "X = datasets.make_roc_cohort(40, 40, random_state=0);"
+        "PlacementValueROC().fit(X, X['case'], X['pregnancy_id']).auc([30]);"
+        "assert not {'arviz_stats', 'pymc'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_diagnostics_follow_a_refit(cohort):
+    model = PlacementValueROC(n_bootstrap=0, random_state=0).fit(*cohort)
+    assert "sigma_u" in model.diagnostics_.index
+    assert "sigma_u" not in model.set_params(random_effects=False).fit(*cohort).diagnostics_.index
+
+
+def test_short_chains_that_disagree_warn(cohort, monkeypatch):
+    chains = _regression.Regression.chains
+    apart = np.arange(1, 5)[:, None, None]
+    monkeypatch.setattr(_regression.Regression, "chains", lambda *given: chains(*given) * apart)
+    with pytest.warns(ConvergenceWarning, match="Raise n_draws"):
+        PlacementValueROC(n_bootstrap=0, n_draws=400, random_state=0).fit(*cohort)
 
 
 @pytest.mark.slow

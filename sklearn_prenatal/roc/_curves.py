@@ -1,15 +1,23 @@
-"""The distribution of placement values, whose CDF is the ROC curve.
+"""ROC curves and their areas, from draws of Stage 2's parameters.
 
-A score is a marker in the reference population's SDs, signed so that high is suspect, and its
-placement value is Phi(-score). Links act on scores, since that probability underflows.
+The ROC curve is the CDF of the cases' placement values. Where their link g is N(mean, sd^2),
+
+    ROC(p) = Phi((g(p) - mean) / sd),
+
+and under the probit link AUC = Phi(-mean / sqrt(1 + sd^2)). Other areas are found by Gauss-Legendre
+quadrature. Links act on Stage 1's scores, since the placement value Phi(-score) underflows.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, log_ndtr, ndtr, ndtri, softmax
-from scipy.stats import t as student
+
+from .._validation import SHARE
+from ._regression import Stage, mean_and_sd
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _TAIL = 7.0
@@ -29,8 +37,8 @@ def link_log_slope(scores: NDArray, link: str) -> NDArray:
     return -(scores**2 + _LOG_2PI) / 2 - log_ndtr(-scores) - log_ndtr(scores)
 
 
-class Placements(NamedTuple):
-    """Draws of the linked placement values' distribution at one time, as a normal mixture."""
+class Curves(NamedTuple):
+    """Draws of one ROC curve. The linked placement values are a scale mixture of normals."""
 
     link: str
     mean: NDArray  # (draws, 1)
@@ -83,21 +91,18 @@ def mixture(sigma: NDArray, sigma_u: NDArray, df: NDArray) -> tuple[NDArray, NDA
     return np.hypot(sigma[:, None] * np.exp(-log_precision / 2), sigma_u[:, None]), weights
 
 
-def log_density(
-    residuals: NDArray, subject: NDArray, n: int, sigma: float, sigma_u: float, df: float
-) -> NDArray:
-    """Return the joint log density of each of n subjects' residuals, which share an intercept."""
-    if np.isinf(df):
-        sizes, sums, squares = (np.bincount(subject, w, n) for w in (None, residuals, residuals**2))
-        ratio = (sigma_u / sigma) ** 2
-        form = (squares - sums**2 * ratio / (1 + sizes * ratio)) / sigma**2
-        return -(form + np.log1p(sizes * ratio) + sizes * (_LOG_2PI + 2 * np.log(sigma))) / 2
-    # Steps of a third of the narrower SD make the trapezoid rule accurate.
-    half = int(min(24 * max(sigma_u / sigma, 1), 1000)) if sigma_u else 0
-    grid = np.arange(-half, half + 1) * 8 / max(half, 1)
-    peak = student.logpdf(0, df, scale=sigma)
-    total = np.full(n, -np.inf)
-    for u, weight in zip(sigma_u * grid, softmax(-(grid**2) / 2), strict=True):
-        each = peak - (df + 1) / 2 * np.log1p(((residuals - u) / sigma) ** 2 / df)
-        total = np.logaddexp(total, np.log(weight) + np.bincount(subject, each, n))
-    return total
+def curves_at(stage: Stage, link: str, time: NDArray, covariates: NDArray) -> Iterator[Curves]:
+    """Yield the draws of the ROC curve at each time and row of covariates."""
+    draws = stage["draws"]
+    sds, weights = mixture(draws["sigma"], draws["sigma_u"], draws["df"])
+    for k in range(len(time)):
+        mean, relative = mean_and_sd(stage["terms"], draws, time[[k]], covariates[[k]])
+        yield Curves(link, mean, relative * sds, weights)
+
+
+def summarise(quantities: Iterable[NDArray], index: pd.Index, level: float) -> pd.DataFrame:
+    """Tabulate the mean, SD and central interval of each quantity's draws."""
+    SHARE.check("level", level)
+    tails = (1 - level) / 2, (1 + level) / 2
+    rows = [(draws.mean(), draws.std(ddof=1), *np.quantile(draws, tails)) for draws in quantities]
+    return pd.DataFrame(rows, index=index, columns=["mean", "sd", "lower", "upper"])

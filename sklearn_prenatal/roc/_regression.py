@@ -1,4 +1,7 @@
-"""What both stages share: a weighted random-intercept regression, and its posterior."""
+"""What both stages share: a weighted random-intercept regression, and its posterior.
+
+Dividing each sample by its relative SD s(t) leaves the model of `_terms` with constant variances.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypedDict
@@ -6,23 +9,26 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.special import softmax
+from scipy.stats import t as student
+from sklearn.utils import gen_batches
 
-from ._distributions import log_density
-from ._terms import Group, Sketch, Terms, column_scales, mean_terms, spread, spread_terms
+from ._terms import Group, InitialFit, Terms, column_scales, mean_terms, relative_sd, sd_terms
+lazy from . import _gibbs
 
 N_CHAINS = 4
-N_WARMUP = 50
-BLOCK = 2_000_000  # the most numbers in a working array
+_N_WARMUP = 50
+_BATCH_NUMBERS = 2_000_000  # the most numbers in a working array
 
 
 class Parameters(TypedDict):
     """A stage's parameters, either one value each or draws along a first axis.
 
-    The SD of a sample is ``hypot(sigma, sigma_u)`` times the spread that `shape` gives its time.
+    The SD of a sample is ``hypot(sigma, sigma_u)`` times the relative SD at its time.
     """
 
     coef: NDArray
-    shape: NDArray
+    sd_coef: NDArray
     sigma: NDArray
     sigma_u: NDArray
     df: NDArray  # infinite for normal errors
@@ -38,16 +44,16 @@ class Stage(TypedDict):
     p_d: float
 
 
-def locate(
+def mean_and_sd(
     terms: Terms, parameters: Parameters, time: NDArray, covariates: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """Return the mean and the relative spread of samples, with any draws along the first axis."""
+    """Return the mean and the relative SD of samples, with any draws along the first axis."""
     mean = parameters["coef"] @ mean_terms(terms, time, covariates).T
-    return mean, spread(terms, time, parameters["shape"])
+    return mean, relative_sd(terms, time, parameters["sd_coef"])
 
 
 def total_sd(parameters: Parameters) -> NDArray:
-    """Return the SD of intercept plus normal error, ready to multiply a relative spread."""
+    """Return the SD of intercept plus normal error, ready to multiply a relative SD."""
     return np.hypot(parameters["sigma"], parameters["sigma_u"])[..., None]
 
 
@@ -55,7 +61,7 @@ class Regression(NamedTuple):
     """A stage's samples, weighted to equal variance, with terms scaled to suit their prior."""
 
     group: Group
-    sketch: Sketch
+    initial: InitialFit
     design: NDArray
     scales: NDArray
     weights: NDArray
@@ -63,19 +69,20 @@ class Regression(NamedTuple):
 
     @classmethod
     def prepare(
-        cls, group: Group, sketch: Sketch, random_effects: bool, vagueness: float = 1.0
+        cls, group: Group, initial: InitialFit, random_effects: bool, prior_scale: float = 1.0
     ) -> Regression:
-        """Weight the samples; `vagueness` widens the coefficients' prior."""
-        design = mean_terms(sketch.terms, group.time, group.covariates)
-        scales = column_scales(design) / vagueness
-        weights = 1 / spread(sketch.terms, group.time, sketch.shape)
+        """Weight the samples; `prior_scale` widens the coefficients' prior."""
+        design = mean_terms(initial.terms, group.time, group.covariates)
+        scales = column_scales(design) / prior_scale
+        weights = 1 / relative_sd(initial.terms, group.time, initial.sd_coef)
         # Without a repeated sample, intercepts cannot be told from errors.
         repeated = random_effects and len(group.starts) < len(weights)
-        return cls(group, sketch, design / scales * weights[:, None], scales, weights, repeated)
+        return cls(group, initial, design / scales * weights[:, None], scales, weights, repeated)
 
     def size_classes(self) -> tuple[NDArray, NDArray]:
         """Return the distinct numbers of samples per subject, and how many subjects have each."""
-        return np.unique(self.group.sizes[: None if self.has_intercepts else 0], return_counts=True)
+        sizes = self.group.sizes if self.has_intercepts else np.empty(0, dtype=int)
+        return np.unique(sizes, return_counts=True)
 
     def grams(self, responses: NDArray) -> NDArray:
         """Return the sampler's cross-products, for each column of weighted responses."""
@@ -94,9 +101,8 @@ class Regression(NamedTuple):
 
     def gibbs(self, grams: NDArray, sign: int, n_draws: int, rng: Generator) -> NDArray:
         """Draw coefficients in their own units, sigma, sigma_u and the weighted deviance."""
-        from ._gibbs import sample
-
-        draws = sample(grams, len(self.design), *self.size_classes(), sign, N_WARMUP, n_draws, rng)
+        n = len(self.design)
+        draws = _gibbs.sample(grams, n, *self.size_classes(), sign, _N_WARMUP, n_draws, rng)
         draws[..., :-3] /= self.scales
         return draws
 
@@ -110,10 +116,10 @@ class Regression(NamedTuple):
         flat = draws.reshape(-1, draws.shape[-1])
         return Parameters(
             coef=flat[:, :-3],
-            shape=np.tile(self.sketch.shape, (len(flat), 1)),
+            sd_coef=np.tile(self.initial.sd_coef, (len(flat), 1)),
             sigma=flat[:, -3],
             sigma_u=flat[:, -2],
-            df=np.full(len(flat), np.inf) if df is None else df.ravel(),
+            df=np.full(len(flat), np.inf) if df is None else df,
         )
 
     def residuals(self, coef: NDArray) -> NDArray:
@@ -122,43 +128,46 @@ class Regression(NamedTuple):
 
     def deviance(self, coef: NDArray, sigma: float, sigma_u: float, df: float) -> float:
         """Return the deviance of the weighted samples, with the intercepts integrated out."""
-        n = len(self.group.starts)
-        subject = np.repeat(np.arange(n), self.group.sizes)
-        return -2 * log_density(self.residuals(coef), subject, n, sigma, sigma_u, df).sum()
+        subjects, n = self.group.subjects, len(self.group.starts)
+        return -2 * log_density(self.residuals(coef), subjects, n, sigma, sigma_u, df).sum()
 
     def stage(self, draws: Parameters, mean_deviance: float) -> Stage:
-        """Complete a posterior with its point estimate and the parts of its DIC."""
+        """Complete a posterior with its point estimate and the parts of its DIC.
+
+        p_D is the mean deviance less the deviance at the point estimate (Spiegelhalter et al.
+        2002, J R Stat Soc B 64:583).
+        """
         # Geometric means, because an SD from a few subjects has a very long tail.
         sigma, df = (np.exp(np.log(values).mean()) for values in (draws["sigma"], draws["df"]))
         sigma_u = np.exp(np.log(draws["sigma_u"]).mean()) if self.has_intercepts else 0.0
-        coef, shape = draws["coef"].mean(axis=0), self.sketch.shape
+        coef, sd_coef = draws["coef"].mean(axis=0), self.initial.sd_coef
         point = Parameters(
             coef=coef,
-            shape=shape,
+            sd_coef=sd_coef,
             sigma=np.array(sigma),
             sigma_u=np.array(sigma_u),
             df=np.array(df),
         )
-        # The sampler holds the shape at its maximum; set free, each term would add 1 to both.
-        p_d = mean_deviance - self.deviance(coef, sigma, sigma_u, df) + len(shape)
-        mean_deviance += len(shape) - 2 * np.log(self.weights).sum()
+        # The sampler holds sd_coef at its maximum; set free, each term would add 1 to both.
+        p_d = mean_deviance - self.deviance(coef, sigma, sigma_u, df) + len(sd_coef)
+        mean_deviance += len(sd_coef) - 2 * np.log(self.weights).sum()
         return Stage(
-            terms=self.sketch.terms,
+            terms=self.initial.terms,
             point=point,
             draws=draws,
             mean_deviance=float(mean_deviance),
             p_d=float(p_d),
         )
 
-    def rescale(self, counts: NDArray, squares: NDArray) -> tuple[NDArray, NDArray]:
-        """Re-estimate the spread in resamples, by one scoring step from the whole group's.
+    def refit_sd(self, counts: NDArray, squares: NDArray) -> tuple[NDArray, NDArray]:
+        """Re-estimate the SD in resamples, by one Fisher scoring step from the whole group's.
 
         `counts` is (resamples, subjects), and `squares` holds the squared residuals: one column
-        for all resamples, or one each. The results are the mean squares and the shapes.
+        for all resamples, or one each. The results are the mean squares and `sd_coef`.
         """
         group = self.group
-        shaping = spread_terms(self.sketch.terms, group.time)
-        terms = np.column_stack([np.ones(len(shaping)), shaping])
+        sd_design = sd_terms(self.initial.terms, group.time)
+        terms = np.column_stack([np.ones(len(sd_design)), sd_design])
         if squares.shape[1] == 1:
             observed = counts @ group.totals(terms * squares)
         else:
@@ -166,12 +175,13 @@ class Regression(NamedTuple):
         expected = counts @ group.totals(terms)
         level = observed[:, :1] / expected[:, :1]
         excess = (observed / level - expected)[:, 1:]
-        return level[:, 0], self.sketch.shape + np.linalg.solve(shaping.T @ shaping, excess.T).T / 2
+        steps = np.linalg.solve(sd_design.T @ sd_design, excess.T).T / 2
+        return level[:, 0], self.initial.sd_coef + steps
 
     def resample(self, n_resamples: int, rng: Generator) -> NDArray:
         """Count how often each subject is drawn, as an array of (resamples, subjects)."""
         # Subjects are taken in order of their data, so that the order of the rows does not matter.
-        order = np.argsort(self.group.totals(self.residuals(self.sketch.coef)))
+        order = np.argsort(self.group.totals(self.residuals(self.initial.coef)))
         n = len(order)
         counts = np.empty((n_resamples, n), dtype=np.uint8)
         for row in counts:
@@ -179,7 +189,31 @@ class Regression(NamedTuple):
         return counts
 
 
-def blocks(n: int, width: int) -> Iterator[slice]:
-    """Cut n items, each needing `width` numbers, into blocks of bounded memory."""
-    step = max(BLOCK // width, 1)
-    return (slice(start, min(start + step, n)) for start in range(0, n, step))
+def batches(n: int, width: int) -> Iterator[slice]:
+    """Cut n items, each needing `width` numbers, into batches of bounded memory."""
+    return gen_batches(n, max(_BATCH_NUMBERS // width, 1))
+
+
+def log_density(
+    residuals: NDArray, subject: NDArray, n: int, sigma: float, sigma_u: float, df: float
+) -> NDArray:
+    """Return the joint log density of each of n subjects' residuals, which share an intercept.
+
+    Normal errors have a closed form, with V^-1 = (I - ratio 11' / (1 + m ratio)) / sigma^2 for m
+    samples. With Student's t errors the intercept is integrated numerically.
+    """
+    if np.isinf(df):
+        sizes, sums, squares = (np.bincount(subject, w, n) for w in (None, residuals, residuals**2))
+        ratio = (sigma_u / sigma) ** 2
+        rss = (squares - sums**2 * ratio / (1 + sizes * ratio)) / sigma**2
+        log_determinant = np.log1p(sizes * ratio) + sizes * np.log(2 * np.pi * sigma**2)
+        return -(rss + log_determinant) / 2
+    # Steps of a third of the narrower SD make the trapezoid rule accurate.
+    half = int(min(24 * max(sigma_u / sigma, 1), 1000)) if sigma_u else 0
+    grid = np.arange(-half, half + 1) * 8 / max(half, 1)
+    peak = student.logpdf(0, df, scale=sigma)
+    total = np.full(n, -np.inf)
+    for u, weight in zip(sigma_u * grid, softmax(-(grid**2) / 2), strict=True):
+        each = peak - (df + 1) / 2 * np.log1p(((residuals - u) / sigma) ** 2 / df)
+        total = np.logaddexp(total, np.log(weight) + np.bincount(subject, each, n))
+    return total
