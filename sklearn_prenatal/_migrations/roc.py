@@ -14,6 +14,7 @@ def _rename_sd_coefficients(stage: dict[str, Any]) -> dict[str, Any]:
 def _placement_value_roc(state: dict[str, Any]) -> None:
     if stage := state.get("_placements"):
         state["_placements"] = _rename_sd_coefficients(stage)
+        state["_marker_grades"] = None
     if reference := state.get("_reference"):
         state["_reference"] = reference | {"stage": _rename_sd_coefficients(reference["stage"])}
 

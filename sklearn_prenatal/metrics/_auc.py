@@ -59,11 +59,12 @@ def auc_interval(
     y_true : array-like of shape (n,)
         Outcomes of independent subjects, in two classes.
     y_score : array-like of shape (n,)
-        Risks, marker values or any other numbers that are higher in cases.
+        Risks, marker values, booleans or ordered grades that are higher in cases.
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
-        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+        The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+        a word for unaffected, such as "control".
 
     Returns
     -------
@@ -114,7 +115,8 @@ def delong_test(
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
-        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+        The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+        a word for unaffected, such as "control".
 
     Returns
     -------

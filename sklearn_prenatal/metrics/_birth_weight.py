@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 
 from .._validation import SHARE
 from ..exceptions import UnitError
-from ..tables import Table
-from ._inputs import as_column, as_numbers, check_same_rows, complete_rows
+from ..tables import Table, as_column, check_aligned, read_scores
+from ._inputs import complete_rows
 from ._intervals import as_report, mean_row, share_row
 
 _WIDEST_RATIO = 3  # of typical predicted to real weights, before a unit is suspected
@@ -50,16 +50,14 @@ def birth_weight_report(
     [10.0, -225.0]
     """
     SHARE.check("level", level)
-    given = {"y_true": y_true, "y_pred": y_pred}
     births = Table(pd.DataFrame({"birth_weight": as_column(y_true, "y_true")}))
-    columns = {"y_true": births.numbers("birth_weight"), "y_pred": as_numbers(y_pred, "y_pred")}
+    columns = {"y_true": births.numbers("birth_weight"), "y_pred": read_scores(y_pred, "y_pred")}
     if interval is not None:
         if np.shape(interval)[1:] != (2,):
             raise ValueError(f"interval must have shape (n, 2), not {np.shape(interval)}.")
-        given["interval"] = interval
         for name, ends in zip(("lower end", "upper end"), np.asarray(interval).T, strict=True):
-            columns[name] = as_numbers(ends, "interval")
-    check_same_rows(given)
+            columns[name] = read_scores(ends, "interval")
+    check_aligned(y_true=y_true, y_pred=y_pred, interval=interval)
     real, predicted, *ends = complete_rows(columns)
     if not np.isfinite(predicted).all():
         raise ValueError("y_pred holds infinite values.")

@@ -66,7 +66,8 @@ def diagnostic_report(
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
-        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+        The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+        a word for unaffected, such as "control".
 
     Returns
     -------
@@ -156,7 +157,8 @@ def detection_rate(
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
-        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+        The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+        a word for unaffected, such as "control".
 
     Returns
     -------

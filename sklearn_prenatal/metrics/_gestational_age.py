@@ -7,8 +7,8 @@ from sklearn.utils import check_random_state
 
 from .._validation import FLAG, SHARE, integer, one_of
 from ..standards import GrowthChart
-from ..tables import Table
-from ._inputs import as_column, check_same_rows, complete_rows
+from ..tables import Table, as_column, check_aligned
+from ._inputs import complete_rows
 
 _METRICS = ["mae", "rmse", "within_1_week", "within_2_weeks", "bias"]
 _BINS_PER_WEEK = 100
@@ -29,7 +29,7 @@ def read_ages(
         "y_true": _weeks(y_true, "y_true", ga_format),
         "y_pred": _weeks(y_pred, "y_pred", "decimal"),
     }
-    check_same_rows({"y_true": y_true, "y_pred": y_pred})
+    check_aligned(y_true=y_true, y_pred=y_pred)
     truth, estimate, rows = complete_rows(ages | {"": np.arange(len(ages["y_true"]))})
     if completed_weeks == "auto":
         completed_weeks = bool((truth == truth.round()).all())
@@ -110,7 +110,7 @@ def gestational_age_report(
 
     See Also
     --------
-    sklearn_prenatal.plots : Displays of the same errors.
+    birth_weight_report : The errors of predicted birth weights.
 
     Examples
     --------
@@ -124,12 +124,11 @@ def gestational_age_report(
     truth, estimate, rows = read_ages(y_true, y_pred, completed_weeks, ga_format)
     groups = {"overall": np.ones(len(truth), dtype=bool), "preterm": truth < 37 - _ROUNDING}
     if birth_weight is not None:
-        given = {"birth_weight": birth_weight} | ({} if sex is None else {"sex": sex})
-        columns = {name: as_column(values, name) for name, values in given.items()}
-        check_same_rows({"y_true": y_true, "y_pred": y_pred} | given)
+        check_aligned(y_true=y_true, y_pred=y_pred, birth_weight=birth_weight, sex=sex)
         chart = GrowthChart(chart, ga_format="decimal") if isinstance(chart, str) else chart
-        sexes = None if sex is None else columns["sex"][rows]
-        centile = chart.centile(columns["birth_weight"][rows], truth, sex=sexes)
+        weights = as_column(birth_weight, "birth_weight").to_numpy()[rows]
+        sexes = None if sex is None else as_column(sex, "sex").to_numpy()[rows]
+        centile = chart.centile(weights, truth, sex=sexes)
         groups |= {"sga10": centile < 10, "sga3": centile < 3}
     elif sex is not None:
         raise ValueError("sex serves only to find the small babies, so pass birth_weight too.")

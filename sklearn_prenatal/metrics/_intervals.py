@@ -41,4 +41,5 @@ def share_row(hits: NDArray, level: float) -> Row:
     count, n = np.count_nonzero(hits), len(hits)
     if n == 0:
         return UNDEFINED
-    return count / n, *proportion_confint(count, n, alpha=1 - level, method="beta")
+    lower, upper = proportion_confint(count, n, alpha=1 - level, method="beta")
+    return count / n, lower, upper

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import make_scorer, roc_auc_score, roc_curve
 
 from .._validation import one_of
+from ..tables import as_column
 from ._diagnostic import RATE
-from ._inputs import read_binary
+from ._inputs import case_label, read_binary
 
 _OF_CLASSES = (
     "sensitivity",
@@ -55,6 +56,9 @@ def _score_ranking(
     is_case, score, *weight = read_binary(
         pos_label, y_true=y_true, y_score=y_score, sample_weight=sample_weight
     )
+    classes, case = case_label(as_column(y_true, "y_true").dropna().to_numpy(), pos_label)
+    if pos_label is None and case == classes[0]:
+        score = -score  # scikit-learn then scores the later class, as "control" is after "case"
     weights = weight[0] if weight else None
     if metric == "auc":
         return float(roc_auc_score(is_case, score, sample_weight=weights))
@@ -76,7 +80,8 @@ def diagnostic_scorer(
     false_positive_rate : float, default=0.05
         The rate at which ``"detection_rate"`` is taken.
     pos_label : label, default=None
-        The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+        The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+        a word for unaffected, such as "control".
 
     Returns
     -------

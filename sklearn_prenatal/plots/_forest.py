@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._validation import one_of
 from ..metrics import auc_interval, diagnostic_report
-from ..metrics._inputs import positive_class
 from ..pipeline import final_step
+from ..tables import check_aligned, find_case
 from ._base import axes, literal
 
 _METRICS = {
@@ -154,7 +154,8 @@ class ForestDisplay:
         level : float, default=0.95
             Confidence level.
         pos_label : label, default=None
-            The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+            The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+            a word for unaffected, such as "control".
         ax : matplotlib Axes, optional
             Where to draw.
 
@@ -210,7 +211,8 @@ class ForestDisplay:
         level : float, default=0.95
             Confidence level.
         pos_label : label, default=None
-            The class of the cases. Needed unless the classes are 0/1, -1/1 or booleans.
+            The class of the cases. Needed unless that is True, 1 beside 0 or -1, or stands beside
+            a word for unaffected, such as "control".
         ax : matplotlib Axes, optional
             Where to draw.
 
@@ -220,6 +222,7 @@ class ForestDisplay:
             The display, with the plotted numbers in ``table``.
         """
         check_is_fitted(estimator)
+        check_aligned(X=X, y=y)
         ensemble, X = final_step(estimator, X)
         if not (hasattr(ensemble, "named_estimators_") and hasattr(ensemble, "classes_")):
             raise ValueError(
@@ -232,7 +235,11 @@ class ForestDisplay:
         if name in models:
             raise ValueError(f"A member is called {name!r}: give the ensemble another name.")
         classes = np.asarray(ensemble.classes_).tolist()
-        position = classes.index(positive_class(classes, pos_label))
+        if len(classes) != 2:
+            raise ValueError(f"The ensemble must have two classes, not {classes}.")
+        if pos_label is None:
+            pos_label = getattr(ensemble, "pos_label_", None)
+        position = find_case(classes, pos_label)
         predictions: dict[Hashable, NDArray] = {}
         for key, model in {name: ensemble, **models}.items():
             response = _response(model, X, position, ranked=metric == "auc")

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from ..tables import read_classes
+from ..tables import read_classes, repeated_id
 from ._curves import summarise
 from ._estimator import PlacementValueROC
 from ._samples import read_samples
@@ -176,6 +176,8 @@ def binormal_auc(
     model._check_parameters()
     samples = read_samples(model, X, reset=True)
     is_case = read_classes(y, samples.table, model.pos_label)[2][:, None]
+    if name := repeated_id(samples.table, samples.markers[:, 0], samples.times[:, 0]):
+        raise ValueError(f"The same {name!r} has several samples at one planned time. Keep one.")
     usable = samples.usable_in_fit(samples.times)
     visits, rng = np.unique(samples.times[usable]), check_random_state(model.random_state)
     means, variances = np.empty((2, 2, len(visits[:MAX_LEVELS]), model.n_draws))

@@ -23,7 +23,7 @@ from .._base import Estimator
 from .._validation import FLAG, NONE, SHARE, TEXT, instance_of, integer, number, one_of
 from .._warnings import warn
 from ..exceptions import MissingDataWarning
-from ..tables import read_classes
+from ..tables import AgeFormat, read_classes
 from ._curves import Curves, curves_at, link_scores, summarise
 from ._placements import (
     describe_stages,
@@ -124,8 +124,9 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         Your own column names and what they hold, as in ``{"Weight": "efw"}``. None dismisses one.
     unit : {"mm", "cm"}, default="mm"
         The unit of lengths whose name states none.
-    ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
-        See :func:`~sklearn_prenatal.tables.parse_gestational_age`.
+    ga_format : {"auto", "decimal", "weeks.days"} or dict, default="auto"
+        Whether 38.6 is decimal weeks or 38+6, for all ages or by column; see
+        :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values are treated as missing with a warning, or are an error.
     verbose : bool, default=False
@@ -180,6 +181,8 @@ class PlacementValueROC(ClassifierMixin, Estimator):
     [0.7, 0.8]
     """
 
+    _reference: Reference | None  # None after fit_placement_values
+
     __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_rules: ClassVar = {
         "marker": TEXT,
@@ -229,9 +232,9 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         sampler: str = "gibbs",
         errors: str = "normal",
         priors: Mapping[str, tuple[str, Mapping[str, float]]] | None = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | None] | None = None,
         unit: str = "mm",
-        ga_format: str = "auto",
+        ga_format: AgeFormat = "auto",
         on_invalid: str = "warn",
         verbose: bool = False,
         random_state: int | RandomState | None = None,
@@ -364,7 +367,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         if groups is None:
             samples.refuse_unjoined_rows()
         self._marker_unit, self._time_is_ga = samples.marker_unit, samples.time_is_ga
-        self._reference: Reference | None = None
+        self._reference = None
         self._encodings: dict[str, list] = {}
         self._link = self.link
         seed = check_random_state(self.random_state).randint(2**31 - 1, size=4)

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning
 from ..tables import (
-    MEASURES,
     Table,
     as_frame,
     covariate_names,
     encode_covariates,
-    parse_gestational_age,
 )
 from ._samples import measure_of
 from ._terms import Terms
@@ -37,9 +35,9 @@ def read_at(
     elif at is None and not is_timed:
         index, time = pd.Index(["all"]), np.zeros(1)
     else:
-        index, time = _listed_times(at, model.time, is_ga, model.ga_format)
+        index, time = _listed_times(model, at, is_ga)
     if is_timed:
-        _check_times(time, terms, is_ga)
+        _check_times(time, terms)
     return index, time, covariates_at(model, frame, encoding, len(time))
 
 
@@ -51,35 +49,29 @@ def covariates_at(model: Any, frame: pd.DataFrame | None, encoding: list, n_rows
     return np.broadcast_to(encode_covariates(_strict_table(model, frame), encoding), shape)
 
 
-def _strict_table(model: Any, frame: pd.DataFrame) -> Table:
-    options = {"columns": model.columns, "unit": model.unit, "ga_format": model.ga_format}
-    return Table(frame, on_invalid="raise", **options)
+def _strict_table(model: Any, frame: pd.DataFrame, **renames: str) -> Table:
+    options = {"unit": model.unit, "ga_format": model.ga_format, "on_invalid": "raise"}
+    return Table(frame, columns={**(model.columns or {}), **renames}, guess_unit=False, **options)
 
 
-def _listed_times(
-    at: Any, time: str | None, is_ga: bool, ga_format: str
-) -> tuple[pd.Index, NDArray]:
+def _listed_times(model: Any, at: Any, is_ga: bool) -> tuple[pd.Index, NDArray]:
     """Return a list of times as the index of a result, and as numbers."""
-    if time is None:
+    if model.time is None:
         raise ValueError("The model has no time, so at must be None or a frame of covariates.")
     if at is None or np.ndim(at) > 1 or isinstance(at, Mapping):
         raise ValueError(
             "at must be a list of times, such as [25, 33], or a DataFrame of times and covariates."
         )
-    index = pd.Index(at if np.ndim(at) else [at], name=time)
+    index = pd.Index(at if np.ndim(at) else [at], name=model.time)
     if is_ga:
-        return index, parse_gestational_age(index.to_numpy(), ga_format=ga_format)
+        return index, _strict_table(model, pd.DataFrame({"at": index}), at="ga").numbers("at")
     return index, index.to_numpy(dtype=float)
 
 
-def _check_times(time: NDArray, terms: Terms, is_ga: bool) -> None:
+def _check_times(time: NDArray, terms: Terms) -> None:
     """Refuse times of which a stage can say nothing, and warn where it extrapolates."""
-    possible = np.isfinite(time)
-    if is_ga:
-        possible &= (time >= MEASURES["ga"].lowest) & (time <= MEASURES["ga"].highest)
-    if not possible.all():
-        kind = "gestational ages in weeks" if is_ga else "finite times"
-        raise ValueError(f"at must hold {kind}, not {time[~possible][0]:g}.")
+    if not np.isfinite(time).all():
+        raise ValueError(f"at must hold finite times, not {time[~np.isfinite(time)][0]:g}.")
     if len(terms["levels"]) and len(unseen := np.setdiff1d(time, terms["levels"])):
         raise ValueError(
             f"Time is categorical, with the values {terms['levels'].tolist()}, so nothing can be "

@@ -1,21 +1,24 @@
 """Reading markers, their times and their subjects from a user's table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning
 from ..tables import (
+    MEASURES,
     Table,
     covariate_names,
     encode_covariates,
     learn_covariates,
     number_groups,
     parse_name,
+    ranks_of,
     read_input,
     repeated_id,
 )
@@ -124,42 +127,77 @@ def read_samples(
 ) -> Samples:
     """Read the `marker` and `time` that a PlacementValueROC names."""
     names = [model.marker] if model.time is None else [model.marker, model.time]
+    stages = model.covariates, model.reference_covariates, model.roc_covariates
+    covariates = [name for own in stages if own is not None for name in np.ravel(own).tolist()]
     stand_ins = ["marker", "time"][: len(names)]
     table = read_input(
         model, X, reset=reset, min_features=len(names), positional=partial(_by_visit, stand_ins)
     )
     names = names if table.is_named else stand_ins
     measures = [measure_of(table, name) for name in names]
-    if _is_one_column(table, names[0]):
+    stems = [measure for measure in measures if parse_name(measure).visit is None]  # not ca_125
+    table.refuse_near_misses(stems, known=[*names, *covariates])
+    is_one_column = _is_one_column(table, names[0])
+    positions = [table.position(names[0])] if is_one_column else table.locate(measures[0]).values()
+    if reset:
+        model._marker_grades = None if measures[0] in MEASURES else _grades_of(table, positions)
+    if model._marker_grades is not None:
+        table = _rank_grades(table, positions, model._marker_grades)
+    if is_one_column:
         read = table.read(values=names)
         markers, *times = (read[name][:, None] for name in names)
-        position = table.position(names[0])
     else:
         read = table.read(scans=measures)
         markers, *times = (read[measure] for measure in measures)
-        position = min(table.locate(measures[0]).values())
     return Samples(
         table,
         markers,
         times=times[0] if times else np.zeros(markers.shape),
         subjects=np.arange(len(table)) if groups is None else number_groups(groups, table),
-        marker_unit=table.unit_of(position)[1],
+        marker_unit=table.unit_of(min(positions))[1],
         time_is_ga=measures[1:] == ["ga"],
     )
 
 
+def _categories(column: pd.Series) -> list:
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+    return column.cat.categories.tolist() if is_ordered else []
+
+
+def _grades_of(table: Table, positions: Iterable[int]) -> list | None:
+    """Return a graded marker's ordered categories (none for numerals), or None for numbers."""
+    columns = [table.frame.iloc[:, position] for position in positions]
+    filled = [column for column in columns if column.notna().any()]
+    is_graded = filled and all(ranks_of(column) is not None for column in filled)
+    return _categories(filled[0]) if is_graded else None
+
+
+def _rank_grades(table: Table, positions: Iterable[int], categories: list) -> Table:
+    """Replace a marker's grades by their ranks."""
+    frame = table.frame.copy(deep=False)
+    for position in positions:
+        column = frame.iloc[:, position]
+        if _categories(column) != categories and column.notna().any():  # other ranks
+            raise ValueError(
+                f"{column.name!r} must have the ordered categories of the fit: {categories}."
+            )
+        if (ranks := ranks_of(column)) is not None:
+            frame.isetitem(position, ranks)
+    return table.like(frame)
+
+
 def _by_visit(measures: list[str], n_columns: int) -> list[str]:
     """Name an array's columns time_1, marker_1, time_2 and so on, or as markers alone."""
-    n_visits, n_unread = divmod(n_columns, len(measures))
-    names = [f"{name}_{visit + 1}" for visit in range(n_visits) for name in reversed(measures)]
-    return [*names, "unread"] if n_unread else names
+    visits = range(1, n_columns // len(measures) + 1)
+    return [f"{name}_{visit}" for visit in visits for name in reversed(measures)]
 
 
 def measure_of(table: Table, name: str) -> str:
     """Return the measure that `name` stands for, which may state a unit, as ``efw_g`` does."""
-    if name in table.names:
-        return table.columns[table.names.index(name)].measure
-    return name if table.has(name) else parse_name(name).measure
+    if (position := table.find(name)) is not None:
+        return table.columns[position].measure
+    measure, _, visit = parse_name(name)
+    return measure if visit is None else name
 
 
 def _is_one_column(table: Table, name: str) -> bool:

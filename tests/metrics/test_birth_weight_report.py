@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import ttest_1samp
@@ -38,3 +39,11 @@ def test_kilograms_are_refused():
     for real, predicted in [(REAL / 1000, PREDICTED), (REAL, PREDICTED / 1000)]:
         with pytest.raises(UnitError):
             birth_weight_report(real, predicted)
+
+
+def test_rows_in_another_order_are_refused():
+    real, predicted = pd.Series(REAL), pd.Series(PREDICTED)
+    interval = pd.DataFrame(PREDICTED[:, None] + [-200, 200])
+    for inputs in [(real, predicted[::-1]), (real, PREDICTED, interval[::-1])]:
+        with pytest.raises(ValueError, match="different orders"):
+            birth_weight_report(*inputs)

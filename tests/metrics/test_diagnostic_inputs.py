@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import sklearn
 from pandas.testing import assert_frame_equal
+from scipy.stats import norm
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 
@@ -43,6 +44,9 @@ SCORERS = [*CLEAN.index.drop(CLEAN.filter(like="ratio", axis=0).index), "detecti
         (lambda v: pd.Series(v == 1, dtype="boolean"), None),
         (lambda v: pd.Series(NAMES[v], dtype="category"), "large"),
         (lambda v: pl.Series(NAMES[v]), "large"),
+        (lambda v: pd.Series(v == 1, dtype=object), None),
+        (lambda v: np.array(["euploid", "aneuploid"])[v], None),
+        (lambda v: pd.Series(np.array(["No", "Yes"])[v], dtype="string[pyarrow]"), None),
     ],
 )
 def test_label_types(convert, pos_label):
@@ -60,6 +64,40 @@ def test_true_is_a_positive_result_whatever_the_labels(y, pos_label, dtype):
 def test_row_order_and_units_change_nothing():
     order = np.random.default_rng(1).permutation(len(Y))
     assert_frame_equal(diagnostic_report(Y[order], CALL[order], 1000 * SCORE[order] + 3), CLEAN)
+
+
+RISK = norm.cdf(SCORE - 1)
+REPORTS = {
+    "auc": auc_interval,
+    "delong": lambda y, risk, **options: delong_test(y, risk, SCORE.round(), **options),
+    "detection": detection_rate,
+    "calibration": calibration_report,
+    "diagnostic": lambda y, risk, **options: diagnostic_report(y, CALL == 1, risk, **options),
+}
+
+
+@pytest.mark.parametrize("report", REPORTS.values(), ids=REPORTS)
+def test_every_report_reads_labels_and_rows_alike(report):
+    words = np.array(["control", "case"])[Y]
+    assert_frame_equal(report(words, RISK), report(Y, RISK))
+    assert_frame_equal(report(2 - Y, RISK, pos_label=1), report(Y, RISK))
+    for codes in (Y + 1, 2 - Y, np.array(["A", "B"])[Y]):
+        with pytest.raises(ValueError, match="pos_label"):
+            report(codes, RISK)
+    with pytest.raises(ValueError, match="missing"):
+        report(np.array(["control", ""])[Y], RISK)
+    with pytest.raises(ValueError, match="different orders"):
+        report(pd.Series(Y), pd.Series(RISK).sort_values())
+
+
+def test_booleans_and_ordered_grades_are_scores():
+    rank = np.digitize(SCORE, [0, 1, 2])
+    words = pd.Categorical.from_codes(rank, ["slight", "mild", "moderate", "bad"], ordered=True)
+    for grades in (np.array(["I", "II", "III", "IV"])[rank], words, pd.Series(words)):
+        assert_frame_equal(auc_interval(Y, grades), auc_interval(Y, rank))
+    assert_frame_equal(auc_interval(Y, pd.Series(CALL == 1, dtype=object)), auc_interval(Y, CALL))
+    with pytest.raises(ValueError, match="ordered grades"):
+        auc_interval(Y, words.as_unordered())
 
 
 def test_infinite_scores_rank_first_and_last():
@@ -102,7 +140,7 @@ def test_bad_input_is_named(call, message):
 
 
 @pytest.mark.parametrize("metric", SCORERS)
-@pytest.mark.parametrize(("y", "pos_label"), [(Y, None), (NAMES[Y], "large")])
+@pytest.mark.parametrize(("y", "pos_label"), [(Y, None), (NAMES[Y], "large"), (NAMES[Y], None)])
 def test_scorers_equal_the_reports(metric, y, pos_label):
     model = LogisticRegression().fit(X, y)
     reports = [

@@ -35,7 +35,7 @@ def test_ensembles_come_first_and_bars_span_the_intervals():
     assert "90%" in ax.get_xlabel()
 
 
-@pytest.mark.parametrize("pos_label", ["large", "normal"])
+@pytest.mark.parametrize("pos_label", ["large", "normal", None])
 def test_members_are_scored_through_a_pipeline_with_text_labels(pos_label):
     y = np.array(["normal", "large"])[Y]
     model = make_pipeline(StandardScaler(), StackingClassifier(MEMBERS)).fit(X, y)
@@ -83,6 +83,12 @@ def test_names_stay_text_and_an_undefined_row_is_drawn_empty():
 def test_bad_predictions_are_named(predictions, options, message):
     with pytest.raises(ValueError, match=message):
         ForestDisplay.from_predictions(Y, predictions, **options)
+
+
+def test_labels_in_another_order_are_refused():
+    model = VotingClassifier(MEMBERS).fit(X, Y)
+    with pytest.raises(ValueError, match="different orders"):
+        ForestDisplay.from_estimator(model, pd.DataFrame(X)[::-1], pd.Series(Y))
 
 
 def test_bad_estimators_are_named():

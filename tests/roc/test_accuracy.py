@@ -149,7 +149,7 @@ def test_times_outside_the_data_warn_and_impossible_ones_raise(model):
     with pytest.warns(ExtrapolationWarning):
         model.threshold([10])
     for at in ([210], [np.nan], None, {"ga": [30]}):
-        with pytest.raises(ValueError, match="at must"):
+        with pytest.raises(ValueError, match=r"at must|in 'at'"):
             model.auc(at)
     np.testing.assert_allclose(model.auc(["30+2"]), model.auc(pd.DataFrame({"GA days": [212]})))
     with pytest.raises(ValueError, match="specificity must be between"):
