@@ -10,15 +10,16 @@ from scipy.stats import binom
 from .._validation import SHARE, one_of
 from ._auc import auc_row
 from ._inputs import read_binary
-from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_row
+from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_rows
 
 RATE = SHARE | one_of(0)
+_ANY_SHARE: Row = (np.nan, 0.0, 1.0)
 
 
 def _upper_limit_of_zero_ratio(none: NDArray, some: NDArray, level: float) -> float:
     """Combine two shares' exact limits (MOVER) where the log method would divide by zero."""
-    share, lower, _ = share_row(some, level)
-    return share_row(none, level)[2] / np.sqrt(lower * (2 * share - lower))
+    (_, _, upper), (share, lower, _) = share_rows([none, some], level)
+    return upper / np.sqrt(lower * (2 * share - lower))
 
 
 def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float) -> Row:
@@ -36,10 +37,6 @@ def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float)
         return np.inf, 1 / _upper_limit_of_zero_ratio(in_controls, in_cases, level), np.inf
     variance = (1 / cases - 1 / len(in_cases)) + (1 / controls - 1 / len(in_controls))
     return log_normal_row(in_cases.mean() / in_controls.mean(), variance, level)
-
-
-def _predictive_value_row(right: NDArray, level: float) -> Row:
-    return share_row(right, level) if len(right) else (np.nan, 0.0, 1.0)
 
 
 def diagnostic_report(
@@ -110,15 +107,17 @@ def diagnostic_report(
     is_case, flagged, *score = read_binary(pos_label, y_true=y_true, y_pred=y_pred, y_score=y_score)
     in_cases, in_controls = flagged[is_case], flagged[~is_case]
     rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
+    right = [in_cases, ~in_controls, is_case[flagged], ~is_case[~flagged]]
+    sensitivity, specificity, positive, negative = share_rows(right, level)
     rows |= {
-        "sensitivity": share_row(in_cases, level),
-        "specificity": share_row(~in_controls, level),
+        "sensitivity": sensitivity,
+        "specificity": specificity,
         "positive_likelihood_ratio": _likelihood_ratio_row(in_cases, in_controls, level),
         "negative_likelihood_ratio": _likelihood_ratio_row(~in_cases, ~in_controls, level),
-        "positive_predictive_value": _predictive_value_row(is_case[flagged], level),
-        "negative_predictive_value": _predictive_value_row(~is_case[~flagged], level),
+        "positive_predictive_value": positive if flagged.any() else _ANY_SHARE,
+        "negative_predictive_value": _ANY_SHARE if flagged.all() else negative,
+        "youden": tuple(np.add(sensitivity, specificity) - 1),
     }
-    rows["youden"] = tuple(np.add(rows["sensitivity"], rows["specificity"]) - 1)
     return as_report(rows)
 
 
@@ -189,13 +188,13 @@ def detection_rate(
     is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
     cases, controls = score[is_case], score[~is_case]
     threshold, lax, strict = _threshold_row(controls, false_positive_rate, level)
-    rate, lower, upper = share_row(cases > threshold, level)
+    (rate, lower, upper), reached = share_rows([cases > threshold, controls > threshold], level)
     down = np.hypot(rate - lower, rate - np.mean(cases > strict))
     up = np.hypot(upper - rate, np.mean(cases > lax) - rate)
     return as_report(
         {
             "detection_rate": (rate, max(rate - down, 0), min(rate + up, 1)),
-            "false_positive_rate": share_row(controls > threshold, level),
+            "false_positive_rate": reached,
             "threshold": (threshold, lax, strict),
         }
     )

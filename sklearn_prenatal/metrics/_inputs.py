@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 
 from .._warnings import warn
 from ..exceptions import MissingDataWarning
-from ..tables import as_column, check_aligned, read_classes, read_scores
+from ..tables import as_column, as_labels, check_aligned, find_case, read_scores
 
 
 def complete_rows(columns: dict[str, NDArray]) -> list[NDArray]:
@@ -38,8 +38,8 @@ def case_label(y_true: NDArray, pos_label: Hashable) -> tuple[list, Hashable]:
             f"y_true must hold two classes, cases and controls; got {len(labels)}: "
             f"{labels[:5].tolist()}."
         )
-    classes, case, _ = read_classes(labels, pos_label=pos_label)
-    return classes.tolist(), classes.tolist()[case]
+    classes = np.sort(as_labels(labels) if labels.dtype.kind == "O" else labels).tolist()
+    return classes, classes[find_case(classes, pos_label)]
 
 
 def _positive_calls(y_pred: NDArray, classes: list, positive: Hashable) -> NDArray:

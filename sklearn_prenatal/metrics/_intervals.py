@@ -1,5 +1,7 @@
 """Estimates with confidence limits, and the table that holds them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -36,10 +38,14 @@ def mean_row(values: NDArray, level: float, least: float = -np.inf) -> Row:
     return mean, np.maximum(mean - margin, least), mean + margin
 
 
+def share_rows(samples: Sequence[NDArray], level: float) -> list[Row]:
+    """Each sample's share of true values, with exact (Clopper-Pearson) limits."""
+    counts, sizes = np.transpose([(np.count_nonzero(hits), len(hits)) for hits in samples])
+    totals = np.maximum(sizes, 1)
+    limits = proportion_confint(counts, totals, alpha=1 - level, method="beta")
+    rows = zip(counts / totals, *limits, strict=True)
+    return [row if size else UNDEFINED for row, size in zip(rows, sizes, strict=True)]
+
+
 def share_row(hits: NDArray, level: float) -> Row:
-    """The share of true values, with exact (Clopper-Pearson) limits."""
-    count, n = np.count_nonzero(hits), len(hits)
-    if n == 0:
-        return UNDEFINED
-    lower, upper = proportion_confint(count, n, alpha=1 - level, method="beta")
-    return count / n, lower, upper
+    return share_rows([hits], level)[0]
