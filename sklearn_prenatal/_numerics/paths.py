@@ -130,7 +130,8 @@ def penalized_path(
     """
     X, y, weight = _checked(X, y, weight, loss)
     shape, alphas = penalty_shape(penalty, gamma), np.array(alphas, dtype=float)
-    X, y, weight = X[weight > 0], y[weight > 0], weight[weight > 0] / weight.sum()
+    counted = weight > 0
+    X, y, weight = X[counted], y[counted], np.asarray(weight[counted] / weight.sum())
     design = _standardize(X, weight)
     centre = weight @ y if np.ptp(y) else y[0]
     tol *= np.sqrt(weight @ (y - centre) ** 2)

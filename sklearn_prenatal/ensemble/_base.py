@@ -182,7 +182,9 @@ class BaseEnsemble(Estimator, ABC):
         """Settle each member's columns and fit arguments."""
         members = {name: _with_case(m, self.pos_label) for name, m in self._members().items()}
         self._features = {name: feature_names(member, table) for name, member in members.items()}
-        shown = {names: show_features(self, X, names) for names in set(self._features.values())}
+        with collect_warnings() as collected:
+            shown = {names: show_features(self, X, names) for names in set(self._features.values())}
+        warn_once(collected)
         self.left_out_ = [
             n for n in table.names if any(names and n not in names for names in shown)
         ]

@@ -12,21 +12,21 @@ from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 
 from .._base import Estimator
-from ..tables import DATES, Table, abridged, fitted_columns, is_known, read_input
+from ..tables import Table, abridged, fitted_columns, is_known, read_input
+
+_KNOWN_AT_THE_TIME = ("ga", "ga_blood", "maternal_age")
 
 
 def feature_names(member: Any, table: Table) -> tuple[str, ...] | None:
     """Name the columns that a general-purpose member may learn from; None leaves X as it is."""
     parts = [member, *member.get_params().values()]
-    ours = [part for part in parts if isinstance(part, Estimator)]
-    is_frozen = any(isinstance(part, FrozenEstimator) for part in parts)
-    if not table.is_named or is_frozen or any(hasattr(part, "predict") for part in ours):
+    has_our_model = any(isinstance(part, Estimator) and hasattr(part, "predict") for part in parts)
+    if not table.is_named or has_our_model or any(isinstance(p, FrozenEstimator) for p in parts):
         return None
     chosen = _chosen_columns(parts)
     if not all(isinstance(column, str) for column in chosen):
-        return table.names  # leaving one out would shift the positions that the user chose
-    if ours:  # our transformers work out ages from these
-        chosen += [n for n, c in zip(table.names, table.columns, strict=True) if c.measure in DATES]
+        return None  # leaving a column out would shift the positions that the user chose
+    table, _ = table.with_ages(_KNOWN_AT_THE_TIME)
     names = tuple(n for p, n in enumerate(table.names) if n in chosen or not table.role(p))
     if not names:
         raise ValueError(
@@ -52,9 +52,11 @@ def show_features(ensemble: BaseEstimator, X: Any, names: tuple[str, ...] | None
     """Return `X` for a member that was given the :func:`feature_names` `names`."""
     if names is None:
         return X
-    table = read_input(ensemble, X, reset=False)
-    if table.names == names:
+    given = read_input(ensemble, X, reset=False)
+    if given.names == names:
         return X
+    table, faults = given.with_ages(_KNOWN_AT_THE_TIME)  # the dates go, but not what they tell
+    table.report(fault.describe(table.frame.index) for fault in faults)
     shown = [p for p, name in enumerate(table.names) if name in names or not table.role(p)]
     if not any(is_known(column.measure) for column in table.columns):
         return table.frame.iloc[:, shown]  # no prenatal table, so the member's own rules hold

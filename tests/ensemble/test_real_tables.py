@@ -36,7 +36,7 @@ MARKERS = pd.DataFrame(RNG.normal(size=(150, 2)) + Y.to_numpy()[:, None], column
 SCANS = pivot_scans(make_fetal_growth(200, random_state=0), id="pregnancy_id")
 GRAMS = SCANS.pop("birth_weight_g")
 SCANS = SCANS.filter(regex="^(ga|hc|ac|fl|parity)")
-LAST_VISIT = SCANS.filter(regex="_3$").columns
+LAST_VISIT = SCANS.filter(regex="_[34]$").columns
 RIDGE = make_pipeline(SimpleImputer(), Ridge())
 
 
@@ -98,10 +98,11 @@ def test_further_visits_serve_our_members_and_are_refused_by_others():
     blank = SCANS.assign(**dict.fromkeys(LAST_VISIT, np.nan))
     model = stack(ours(), earlier)
     assert_allclose(model.predict(blank), model.predict(earlier))
-    later = SCANS.assign(
-        **{name.replace("_2", "_9"): SCANS[name] for name in SCANS.filter(like="_2")}
+    (member,) = model.named_estimators_.values()
+    assert not np.allclose(member.predict(SCANS), member.predict(earlier))
+    assert_allclose(
+        model.predict(SCANS), model.intercept_ + model.weights_.item() * member.predict(SCANS)
     )
-    assert not np.allclose(model.predict(later.drop(columns=LAST_VISIT)), model.predict(earlier))
     with pytest.raises(ValueError, match=r"'ridge'.*max_visits"):
         stack([("ridge", RIDGE)], earlier).predict(SCANS)
     model = stack([("ridge", RIDGE)])
@@ -113,9 +114,23 @@ def test_other_tables_follow_scikit_learns_rules_for_names(model):
     check_dataframe_column_names_consistency(type(model).__name__, model)
 
 
+def test_dates_give_any_member_what_ages_give():
+    ages = SCANS.filter(regex="^ga")
+    days, start = (7 * ages).round(), pd.Timestamp("2024-01-01")
+    dates = days.apply(lambda column: start + pd.to_timedelta(column, "D"))
+    dates.columns = [
+        "delivery_date" if "delivery" in name else f"scan_date_{name[-1]}" for name in ages
+    ]
+    dated = SCANS.drop(columns=ages.columns).join(dates).assign(lmp=start)
+    aged, members = SCANS.assign(**days / 7), [*ours(), ("ridge", RIDGE)]
+    assert_allclose(stack(members, dated).held_out_, stack(members, aged).held_out_, rtol=1e-6)
+    ridge = stack(members[1:], aged)
+    assert_allclose(ridge.predict(dated), ridge.predict(aged))
+
+
 def test_ordinary_headers_reach_our_members():
     names = {"ga_delivery_weeks": "GA at delivery", "ga_delivery": "GA at delivery"}
-    typed = SCANS.rename(columns=names | {f"fl_mm_{n}": f"Femur length {n}" for n in (1, 2, 3)})
+    typed = SCANS.rename(columns=names | {f"fl_mm_{n}": f"Femur length {n}" for n in range(1, 5)})
     assert "GA at delivery" in typed
     assert_allclose(stack(ours(), typed).predict(typed), stack(ours()).predict(SCANS))
 
@@ -128,6 +143,7 @@ def test_a_near_miss_is_refused_until_it_is_mapped():
     assert_allclose(mapped.predict(typed), stack(ours()).predict(SCANS))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.MissingDataWarning")
 def test_a_wild_covariate_is_missing():
     model = stack(ours(covariates=["parity"])[1:])
     with pytest.warns(InvalidValueWarning, match="parity"):
