@@ -26,8 +26,14 @@ def roles(table: Table, covariates: Sequence[str] | str) -> list[str]:
     return found
 
 
+def _holds_words(column: pd.Series) -> bool:
+    if column.dtype.kind in "fiub" or column.isna().all():
+        return False
+    return not any(re.search(r"\d", str(cell)) for cell in column.unique())
+
+
 def read_training_table(estimator: Any, X: Any) -> Table:
-    """Read the input of ``fit``, without its ids, its dates and the facts of the birth."""
+    """Read the input of ``fit``, without ids, dates, facts of the birth and columns of words."""
     covariates = estimator.covariates
     table = read_input(estimator, X, reset=True, uses=("sex", "birth_weight"), known=covariates)
     found = roles(table, covariates)
@@ -38,11 +44,15 @@ def read_training_table(estimator: Any, X: Any) -> Table:
                 f"Column {name!r} is a gestational age, which is the target. "
                 "Take it out of X and pass it as y."
             )
-    if facts := [name for name, role in zip(table.names, found, strict=True) if role == "birth"]:
-        message = (
-            f"{facts} describe the birth, and were left out. To use one, list it in covariates."
+    for position, (_, column) in enumerate(table.frame.items()):
+        if found[position] == "analyte" and _holds_words(column):
+            found[position] = "words"
+    if others := [table.names[p] for p, role in enumerate(found) if role in ("birth", "words")]:
+        warn(
+            f"{others} describe the birth or hold no numbers, and were left out. To use one, list "
+            "it in covariates.",
+            PrenatalWarning,
         )
-        warn(message, PrenatalWarning)
     is_used = [role in (*RECOGNISED, "analyte", "covariate") for role in found]
     if not any(is_used):
         raise ValueError(f"None of {abridged(table.names)} is an analyte, sex or birth weight.")

@@ -279,7 +279,8 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         n_rows, counts = 0, np.zeros(len(columns), dtype=int)
         for inputs in row_blocks(columns):
             missing = np.isnan(inputs)
-            n_rows, counts = n_rows + missing.any(axis=0).sum(), counts + missing.sum(axis=1)
+            n_rows += int(missing.any(axis=0).sum())
+            counts += missing.sum(axis=1)
         if n_rows:
             most = [j for j in np.argsort(-counts, kind="stable")[:3] if counts[j]]
             where = ", ".join(f"{counts[j]} in {self._inputs['names'][j]!r}" for j in most)

@@ -55,8 +55,8 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     logged; ``hb_ratio`` is not logged; ``sex`` passes through. If the training table has any of
     them, later tables are matched by name, whatever their order, case and punctuation. Otherwise
     they must have the same columns in the same order, as elsewhere in scikit-learn. In an array
-    without names every column is an analyte. Ids, dates and facts of the birth, such as a
-    ``preterm`` flag, are left out of the output unless they are listed in `covariates`.
+    without names every column is an analyte. Ids, dates, columns of words and facts of the birth,
+    such as a ``preterm`` flag, are left out of the output unless they are in `covariates`.
 
     Parameters
     ----------

@@ -85,9 +85,13 @@ def train(
     terms, n_free = design.list_terms(owners, np.append(free, True)[sources], model.interactions)
 
     splits = splits or dealt_splits(model.cv, columns, y, basis)
-    options = {"products": model.interactions, "n_jobs": model.n_jobs, "verbose": model.verbose}
     sum_rows = partial(
-        accumulate, [*columns, y - y.mean()], expand=basis.expand_with_outcome, **options
+        accumulate,
+        [*columns, y - y.mean()],
+        expand=basis.expand_with_outcome,
+        products=model.interactions,
+        n_jobs=model.n_jobs,
+        verbose=model.verbose,
     )
     total, folds = fold_moments(splits, len(y), sum_rows)
     index = gram_index(np.vstack([terms, [0, len(sources)]]), len(sources) + 1, model.interactions)

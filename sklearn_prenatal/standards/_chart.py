@@ -263,7 +263,7 @@ def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray,
         first, last = ("{}+{}".format(*divmod(round(7 * age), 7)) for age in chart.ga_range)
         outside = chart.is_outside(weeks)
         category = ExtrapolationWarning if (lost & outside).any() else category
-        suspects = {
+        suspects: dict[str, Any] = {
             f"outside {first} to {last} weeks": outside,
             "without a gestational age": np.isnan(weeks),
             "without a sex": np.isnan(male) & chart.needs_sex,

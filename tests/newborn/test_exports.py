@@ -85,6 +85,13 @@ def test_a_fact_of_the_birth_is_used_only_when_asked_for(clean, name):
     assert asked.score(export, y) > model.score(X, y)
 
 
+def test_a_column_of_words_is_left_out_and_named(clean):
+    X, y, model, expected = clean
+    with pytest.warns(PrenatalWarning, match="'ward'.*left out"):
+        refit = clone(model).fit(X.assign(ward=np.resize(["east", "west", None], len(X))), y)
+    assert_allclose(refit.predict(X), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("name", ["GA at delivery", "Gestation (weeks)", "ga_by_lmp"])
 def test_the_target_is_refused_under_ordinary_headers(clean, name):
     X, y, model, _ = clean

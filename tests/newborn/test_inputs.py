@@ -88,7 +88,7 @@ def test_numeric_sex_is_held_to_its_training_codes(clean):
     [
         (lambda X: X[:0], "no rows"),
         (lambda X: pd.concat([X, X["TYR"]], axis=1), "Duplicate columns.*TYR"),
-        (lambda X: X.assign(TYR="high"), "'TYR' should hold numbers"),
+        (lambda X: X.assign(TYR="2 or more"), "'TYR' should hold numbers"),
         (lambda X: X.assign(sex="twin"), "Cannot read sex"),
     ],
 )

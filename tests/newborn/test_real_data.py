@@ -7,6 +7,7 @@ from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler
+from sklearn_prenatal.exceptions import PrenatalWarning
 from sklearn_prenatal.newborn import rescale_for_laboratory
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.MissingDataWarning")
@@ -81,5 +82,5 @@ def test_the_files_are_accepted_with_their_other_columns(shared):
     table = pd.read_csv(shared("data/pregnancy_proteome_clock.csv")).drop(columns="ga_weeks")
     assert list(TukeyParetoScaler().fit_transform(table)) == list(table)[2:]
     table = pd.read_csv(shared("data/placenta_metabolites.csv")).drop(columns="ga_delivery_weeks")
-    scaler = TukeyParetoScaler(covariates=["biobank", "condition"])
-    assert list(scaler.fit_transform(table)) == list(table)
+    with pytest.warns(PrenatalWarning, match=r"\['biobank', 'condition'\].*left out"):
+        assert list(TukeyParetoScaler().fit_transform(table)) == list(table)[2:]
