@@ -34,6 +34,7 @@ class Tangent(NamedTuple):
     values: NDArray  # (points, n)
     slopes: NDArray  # (3, points, n)
     log_size: NDArray  # (points, n)
+    basis: Any = None  # (points, n, terms), a spline's nonlinear terms, which `design` reuses
 
 
 class Curve(ABC):
@@ -247,7 +248,7 @@ class Spline(Curve):
 
     def start(self, points: Points) -> NDArray:
         sample = points.take(slice(None, None, points.ages.shape[1] // 5000 + 1))
-        design = self._design(sample)
+        design = self._design(sample, self._nonlinear_basis(sample.ages))
         return _least_squares(design[:, sample.observed], sample.weights[sample.observed])
 
     def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
@@ -265,20 +266,19 @@ class Spline(Curve):
         if self.birth_shift:
             values += is_birth * (fixed[2] + shifts[2])
             size += is_birth * fixed[2]
-        return Tangent(values, slopes, size if self.is_log else np.zeros_like(size))
+        return Tangent(values, slopes, size if self.is_log else np.zeros_like(size), basis)
 
     def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
-        return self._design(points)
+        return self._design(points, tangent.basis)
 
     def _nonlinear_basis(self, ages: NDArray) -> NDArray:
         return restricted_cubic_basis(ages, self.knots)[..., 1:]
 
-    def _design(self, points: Points) -> NDArray:
+    def _design(self, points: Points, basis: NDArray) -> NDArray:
         parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]
         parts[2:] = points.is_birth
-        nonlinear = np.moveaxis(self._nonlinear_basis(points.ages), -1, 0)
         interactions = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
-        return np.concatenate([parts, nonlinear, interactions])
+        return np.concatenate([parts, np.moveaxis(basis, -1, 0), interactions])
 
 
 def _powers(ages: NDArray) -> NDArray:

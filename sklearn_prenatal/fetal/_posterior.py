@@ -58,7 +58,10 @@ class Update(NamedTuple):
 
 def blocks(n_rows: int, n_points: int) -> list[slice]:
     """Divide the pregnancies into blocks of a bounded number of points."""
-    return list(gen_batches(n_rows, _BLOCK_POINTS // n_points + 1)) if n_rows else []
+    size = _BLOCK_POINTS // n_points + 1
+    if n_rows > size:  # for a few rows, gen_batches' argument checks would be felt
+        return list(gen_batches(n_rows, size))
+    return [slice(0, n_rows)] if n_rows else []
 
 
 def _inverse_cholesky(gram: NDArray) -> NDArray:
