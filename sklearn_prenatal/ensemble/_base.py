@@ -156,7 +156,7 @@ class BaseEnsemble(Estimator, ABC):
     def _read_training(self, X: Any, y: Any, **others: Any) -> tuple[Any, Table, NDArray]:
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
-        (X,), values = indexable(X), column_or_1d(y, warn=True)
+        (X, y), values = indexable(X, y), column_or_1d(y, warn=True)
         per_row = {name: value for name, value in others.items() if is_per_row(value, len(values))}
         check_aligned(X=X, y=y, **per_row | {"groups": others["groups"]})
         if as_frame(X) is None:  # members may take anything, such as texts, so only rows are known
@@ -333,7 +333,7 @@ def _with_case(member: Any, pos_label: Any) -> Any:
 def _read_weights(sample_weight: ArrayLike | None, X: Any, n_rows: int) -> NDArray:
     if sample_weight is None:
         return np.ones(n_rows)
-    check_aligned(X=X, sample_weight=sample_weight)
+    check_aligned(X=X, sample_weight=indexable(sample_weight)[0])
     weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.ndim > 1 or weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must be one number per row, not negative nor all zero.")
