@@ -89,7 +89,7 @@ def _is_text(column: pd.Series) -> bool:
 
 def is_finding(column: pd.Series) -> bool:
     """Whether a column holds only yes and no, in any spelling, and blanks."""
-    if read_yes_no(column.iloc[:100])[1].any():  # which spares reading a long column of numbers
+    if read_yes_no(column.iloc[:20])[1].any():  # which spares reading a long column of numbers
         return False
     values, strange = read_yes_no(column)
     return not strange.any() and not np.isnan(values).all()
@@ -107,6 +107,8 @@ def warn_of_other_visits(table: Table, markers: Iterable[str]) -> None:
     """A marker's parameters are for one visit, so its values at any other cannot be used."""
     known = {parse_name(name) for name in markers}
     numbered = {column.measure for column in known if column.visit is not None}
+    if not numbered:
+        return
     if others := [
         table.names[position]
         for position, column in enumerate(table.columns)
@@ -192,7 +194,7 @@ def check_multiples(
         return
     known = ~np.isnan(ratios)
     if max(above, below) > np.count_nonzero(known) / 2:
-        size = min(filter(None, (pd.Series(column[known]).nunique() for column in cohort)))
+        size = min(filter(None, (_n_distinct(column[known]) for column in cohort)))
         slack, median = 14 ** (1 / np.sqrt(size)), np.median(ratios[known])
         too_low = median < low / slack and (is_raw or size >= 10)
         if too_low or median > min(high * slack, np.inf if is_raw else _HIGHEST_LIKELY_MOM):
@@ -207,6 +209,10 @@ def check_multiples(
     if highest > _HIGHEST_LIKELY_MOM:
         count = np.count_nonzero(ratios > _HIGHEST_LIKELY_MOM)
         _warn_extreme(f"{count} values of {name!r} are over {_HIGHEST_LIKELY_MOM} MoM")
+
+
+def _n_distinct(values: NDArray) -> int:
+    return len(pd.unique(values[~np.isnan(values)]))
 
 
 def _wrong_scale(name: str, median: float, is_raw: bool) -> str:

@@ -128,7 +128,8 @@ def _refuse_near_misses(table: Table, read: Measurements, others: tuple[str, ...
             uses.append(marker.dated_by)
     for marker in read.raw_markers:
         uses += marker.median.get("offsets", {})
-    table.refuse_near_misses(uses, known=[*read.source.values(), *others])
+    if uses:
+        table.refuse_near_misses(uses, known=[*read.source.values(), *others])
 
 
 def _add_offsets(

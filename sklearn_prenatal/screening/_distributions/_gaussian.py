@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
 
 from ...standards._dating import days_from_crl
 from .._markers import is_nt
@@ -115,19 +114,18 @@ class Gaussian(Distribution):
         n_missing = np.array([np.count_nonzero(flags) for flags in missing])
         if ((n_missing == 0) | (n_missing == data.size)).all():
             (marginal,) = _marginals(pair, n_missing[None] == 0)
-            for rows in gen_batches(data.size, _ROWS_AT_ONCE):
+            for rows in _slices(data.size, _ROWS_AT_ONCE):
                 yield rows, truncated(rows), marginal
             return
         # With a pregnancy's inputs side by side, gathering it touches memory in one place.
         by_row = np.empty((data.size, len(columns)))
-        for rows in gen_batches(data.size, _ROWS_AT_ONCE):
+        for rows in _slices(data.size, _ROWS_AT_ONCE):
             by_row[rows] = truncated(rows).T
         patterns, groups = missing_patterns(missing)
-        for some in gen_batches(len(patterns), _PATTERNS_AT_ONCE):
+        for some in _slices(len(patterns), _PATTERNS_AT_ONCE):
             for group, marginal in zip(groups[some], _marginals(pair, patterns[some]), strict=True):
-                for start in range(0, len(group), _ROWS_AT_ONCE):
-                    rows = group[start : start + _ROWS_AT_ONCE]
-                    yield rows, by_row.take(rows, axis=0).T, marginal
+                for part in _slices(len(group), _ROWS_AT_ONCE):
+                    yield group[part], by_row.take(group[part], axis=0).T, marginal
 
     def default_limits(self, condition: str, span: Pregnancies) -> Limits:
         """Limits that stop short of extremes, and of where a marker's ratio turns round.
@@ -162,6 +160,11 @@ class Gaussian(Distribution):
             name: (float(lower[j]), float(upper[j]), j in rising[:1])
             for j, name in enumerate(self.markers)
         }
+
+
+def _slices(size: int, step: int) -> Iterator[slice]:
+    """As scikit-learn's gen_batches, whose checks would take a sixth of one pregnancy's time."""
+    return (slice(start, start + step) for start in range(0, size, step))
 
 
 def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]:
