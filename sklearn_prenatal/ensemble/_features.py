@@ -50,11 +50,9 @@ def _chosen_columns(parts: list) -> list:
 
 def show_features(ensemble: BaseEstimator, X: Any, names: tuple[str, ...] | None) -> Any:
     """Return `X` for a member that was given the :func:`feature_names` `names`."""
-    if names is None:
+    if names is None or tuple(getattr(X, "columns", ())) == names:
         return X
     given = read_input(ensemble, X, reset=False)
-    if given.names == names:
-        return X
     table, faults = given.with_ages(_KNOWN_AT_THE_TIME)  # the dates go, but not what they tell
     table.report(fault.describe(table.frame.index) for fault in faults)
     shown = [p for p, name in enumerate(table.names) if name in names or not table.role(p)]
