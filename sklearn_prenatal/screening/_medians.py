@@ -78,9 +78,10 @@ def fit_median(
         coefficients += step
         if abs(jacobian @ step).max() < 1e-7:
             break
-    median["coefficients"] = coefficients
-    moms = 10 ** (logs - log_median(median, weeks, weight, covariates))
+    weight_term = _weight_term(median, coefficients[-1], weight)[0]
+    moms = 10 ** (logs - jacobian[:, :-1] @ coefficients[:-1] - weight_term)
     coefficients[0] += np.log10(np.median(moms))
+    median["coefficients"] = coefficients
     return median
 
 
