@@ -51,6 +51,10 @@ def read_cohort(options: argparse.Namespace) -> Cohort:
             notes.append(f"Fetal weights are estimated by the formula {weights.formula_}.")
         X, births = _weights_and_ages(Table(table, ga_format="decimal"))
     notes += dict.fromkeys(map(str, problems))
+    if n_halves := np.sum(
+        X.filter(regex=r"^ga(_\d+)?$").isna().to_numpy() != X.filter(like="efw").isna().to_numpy()
+    ):
+        notes.append(f"{n_halves:,} scans lack an age or a weight, and are not used.")
     return Cohort(X, births, how_columns_are_read(scans, [*ids, *read]), notes)
 
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 lazy import charset_normalizer
+lazy from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from ..exceptions import AmbiguousDateError
 from ._cells import is_blank, tidy_text
 from ._dates import as_datetimes, read_dates
 from ._names import is_known, is_subject_id, parse_name, role_of
-from ._vocabulary import DATES, unit_name, units_of
+from ._vocabulary import DATES, MEASURES, unit_name, units_of
 
 MAX_TEXT_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 50_000_000
@@ -29,12 +30,13 @@ _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
 _SAMPLE_ROWS = 2000
 _MOST_FOOTER_ROWS = 10
-_TOTAL = re.compile(r"(grand |sub ?)?totals?([ :(].*)?|page \d+( of \d+)?")
+_TOTAL = r"(grand |sub ?)?totals?([ :(].*)?|page \d+( of \d+)?"
 _FOOTER = re.compile(
     r"(sum|mean|average|median|count|min(imum)?|max(imum)?|sd)( ?[:(=].*)?"
     r"|(end of|exported|printed|generated|source:|notes?:).*|\(?\d+ (rows|records).*"
 )
 _LEADING_ZERO = re.compile(r"\s*0\d+\s*|\d{16,}")
+_GROUPED = re.compile(r"[1-9]\d?[.,]\d{3}")
 _THOUSANDS = {".": ",", ",": "."}
 
 
@@ -111,16 +113,25 @@ def _header_row(rows: Sequence[Sequence[Any]]) -> int:
     return next(at for at, count in enumerate(filled) if count >= usual)
 
 
+def _cells_of(sheet: CalamineSheet) -> pd.DataFrame:
+    cells = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object).to_numpy(copy=True)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top < len(cells) and left < cells.shape[1]:  # an id merged down over its scans
+            cells[top : bottom + 1, left] = cells[top, left]
+    return pd.DataFrame(np.where(cells == "", np.nan, cells), dtype=object)
+
+
 def _read_workbook(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, str | None]:
-    sheets = pd.read_excel(
-        path,
-        sheet_name=None if sheet is None else [sheet],
-        engine="calamine",
-        header=None,
-        dtype=object,
-        keep_default_na=False,
-        na_values=[""],
-    )
+    try:
+        book = CalamineWorkbook.from_path(path)
+    except CalamineError as error:
+        raise ValueError(f"{path.name} cannot be opened as a workbook: {error}.") from None
+    with book:
+        names = [name for at, name in enumerate(book.sheet_names) if sheet in (None, at, name)]
+        if not names:
+            raise ValueError(f"{path.name} has no sheet {sheet!r}, only {book.sheet_names}.")
+        merges = path.suffix.casefold() != ".ods"  # which calamine cannot tell for that format
+        sheets = {n: _cells_of(book.get_sheet_by_name(n, load_merged_cells=merges)) for n in names}
     tops = {name: cells[:_MOST_TITLE_ROWS].to_numpy() for name, cells in sheets.items()}
     headers = {name: _header_row(top) for name, top in tops.items() if pd.notna(top).any()}
     if not headers:
@@ -145,8 +156,9 @@ def _read_text(path: Path) -> tuple[pd.DataFrame, str | None]:
         raise ValueError(f"{path.name} is empty.")
     split = [[cell.strip(' "\n') for cell in re.split(f"[{_SEPARATORS}]", line)] for line in top]
     first = _header_row(split)
+    two_lines = [line for line in top[first:] if line.strip()][:2]
     try:
-        separator = csv.Sniffer().sniff("".join(top[first:]), _SEPARATORS).delimiter
+        separator = csv.Sniffer().sniff("".join(two_lines), _SEPARATORS).delimiter
     except csv.Error:
         raise ValueError(
             f"The columns of {path.name} are not separated by commas, semicolons, tabs or bars. "
@@ -164,11 +176,15 @@ def _read_text(path: Path) -> tuple[pd.DataFrame, str | None]:
                 f"{len(names)}. Does a cell hold {separator!r} without quotes?"
             )
     decimal = _decimal_sign(cell for row in sample for cell in row)
-    zero_led = {
-        at for row in sample for at, cell in enumerate(row) if _LEADING_ZERO.fullmatch(cell)
-    }
-    names = _column_names([*names, *[""] * (max(map(len, [names, *sample])) - len(names))])
-    as_text = [name for at, name in enumerate(names) if at in zero_led or _stays_text(name)]
+    columns = list(zip_longest(names, *sample, fillvalue=""))
+    names = _column_names(column[0] for column in columns)
+    as_text = [
+        name
+        for name, (_, *cells) in zip(names, columns, strict=True)
+        if _stays_text(name)
+        or any(map(_LEADING_ZERO.fullmatch, cells))
+        or _sign_by_limits(name, cells) not in (None, decimal or ".")
+    ]
     text.seek(0)
     next(csv.reader(islice(text, first, None), **options))
     frame = pd.read_csv(
@@ -216,12 +232,14 @@ def _without_other_rows(frame: pd.DataFrame) -> pd.DataFrame:
     unnamed = frame.columns.str.startswith("Unnamed: ") & ~is_given.any().to_numpy()
     frame, is_given = frame.loc[:, ~unnamed], is_given.loc[:, ~unnamed].to_numpy()
     leading, is_other = is_given.argmax(axis=1), ~is_given.any(axis=1)
-    for position in np.unique(leading).tolist():
+    ids = [position for position, name in enumerate(frame.columns) if _stays_text(name)]
+    for position in {*pd.unique(leading).tolist(), *ids}:
         name, column = frame.columns[position], frame.iloc[:, position]
         if column.dtype.kind in "OUT":
-            leads = leading == position
-            cells = [cell for cell in column[leads].unique().tolist() if isinstance(cell, str)]
-            others = [c for c in cells if c.strip() == name or _TOTAL.fullmatch(c.casefold())]
+            leads = (leading == position) | (position in ids)
+            cells = pd.Series(column[leads].unique(), dtype=str).dropna()
+            is_header = cells.str.strip() == name
+            others = cells[is_header | cells.str.fullmatch(_TOTAL, case=False)].tolist()
             last = column[leads].iloc[-_MOST_FOOTER_ROWS:].astype(str).dropna()
             others += [cell for cell in last if _FOOTER.fullmatch(cell.strip().casefold())]
             is_other |= leads & column.isin(others).to_numpy()
@@ -232,7 +250,10 @@ def _with_units(frame: pd.DataFrame) -> pd.DataFrame:
     """Move a first row that holds only units into the names."""
     stated = frame[:1].dropna(axis=1).to_dict("list")
     units = {
-        name: tidy_text(cell).strip("()[]") for name, cells in stated.items() for cell in cells
+        name: tidy_text(cell).strip("()[]")
+        for name, cells in stated.items()
+        for cell in cells
+        if not is_blank(cell)
     }
     if not units or any(
         unit_name(unit) not in units_of(parse_name(name).measure) for name, unit in units.items()
@@ -247,15 +268,33 @@ def _with_numbers(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
     for position, (name, column) in enumerate(frame.items()):
         if _stays_text(name):
             if column.dtype == object:
-                frame.isetitem(position, column.astype(str))
+                frame.isetitem(position, column.map(_id_text, na_action="ignore").astype(str))
         elif column.dtype.kind in "OUT":
             codes, cells = pd.factorize(column)
+            sign = _sign_by_limits(name, cells[:_SAMPLE_ROWS]) or decimal
             with suppress(ValueError):  # text stays, for the step that reads it
-                numbers = np.array([*(_number(cell, decimal) for cell in cells), np.nan])[codes]
-                is_whole = (numbers % 1 == 0).all()
+                numbers = np.array([*(_number(cell, sign) for cell in cells), np.nan])[codes]
+                is_whole = np.isfinite(numbers).all() and (numbers == np.rint(numbers)).all()
                 column = pd.Series(numbers.astype(int) if is_whole else numbers)
             frame.isetitem(position, column.infer_objects())
     return frame
+
+
+def _id_text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else tidy_text(cell)  # a workbook holds 7 as 7.0
+
+
+def _sign_by_limits(name: str, cells: Iterable[Any]) -> str | None:
+    """Tell the decimal sign of a column of ``3,250`` or ``3.250``, if only one is possible."""
+    measure, unit, _ = parse_name(name)
+    grouped = [c.strip() for c in cells if isinstance(c, str) and _GROUPED.fullmatch(c.strip())]
+    if measure not in MEASURES or not grouped or (grouped[0][-4] == "." and unit is None):
+        return None
+    units, lowest, highest, _ = MEASURES[measure]
+    size = np.median([int(re.sub("[.,]", "", cell)) for cell in grouped]) * units.get(unit or "", 1)
+    if lowest <= size <= highest:
+        return _THOUSANDS[grouped[0][-4]]
+    return grouped[0][-4] if lowest <= size / 1000 <= highest else None
 
 
 def _number(cell: Any, decimal: str | None) -> float:

@@ -37,7 +37,9 @@ def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
 
     similar = process.cdist(typed, spellings + usual_spellings, scorer=fuzz.token_sort_ratio)
     contained = process.cdist(usual, usual_spellings, scorer=fuzz.token_set_ratio) == 100
-    one_slip = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance) <= 1
+    slips = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance)
+    # Two letters and a unit are one slip from too much: "bw" in "g" from the protein BSG.
+    one_slip = slips <= [len(spelling) > 2 or not unit for spelling in spellings for unit in units]
     score = similar.max(axis=1)
     least = np.where(contained.any(axis=1) | one_slip.any(axis=1), _ALIKE, 0)
     return np.where(score >= _ALIKE, score, least)
@@ -84,7 +86,8 @@ def could_hold(column: pd.Series, measure: str) -> bool:
         return any(_most((lowest <= values) & (values <= highest)) for values in readings)
     if measure in (*SERUM_MARKERS, "fetal_heart_rate") or measure.endswith("_mom"):
         return _most(read_cells(cells, {}).bare > 0)
-    return not is_known(measure) or cells.nunique() <= _MOST_LABELS
+    is_measured = cells.dtype.kind == "f" and (cells % 1 != 0).any()
+    return not is_known(measure) or (cells.nunique() <= _MOST_LABELS and not is_measured)
 
 
 def _most(marks: Iterable[bool]) -> bool:

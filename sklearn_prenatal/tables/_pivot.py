@@ -195,7 +195,7 @@ def _refuse_twins(
     table: Table, rows: NDArray, pregnancy: NDArray, weeks: NDArray, ids: pd.Index
 ) -> None:
     """Refuse two scans of one id on one day that differ by more than a repeat measurement does."""
-    same_day = np.flatnonzero((np.diff(pregnancy[rows]) == 0) & (np.diff(weeks[rows]) < 0.5 / 7))
+    same_day = np.flatnonzero((np.diff(pregnancy[rows]) == 0) & (np.diff(weeks[rows]) < 1e-6))
     measures = list(filter(table.has, _REPEATS_AGREE_WITHIN))
     if not (len(same_day) and measures):
         return

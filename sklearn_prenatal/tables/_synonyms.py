@@ -80,8 +80,8 @@ _SYNONYMS = {
     "n_fetuses": "fetuses, fetus count, plurality",
     "previous_trisomy": "previous t21, previous aneuploidy, prior trisomy, history of trisomy, "
     "previous down syndrome, previous downs, previous affected pregnancy",
-    "nasal_bone": "nasal bones",
-    "tricuspid_regurgitation": "tricuspid regurg",
+    "nasal_bone": "nasal bones, nb",
+    "tricuspid_regurgitation": "tricuspid regurg, tr",
     "reversed_a_wave": "dv reversed a wave, ductus venosus reversed a wave",
     "fetal_heart_rate": "fhr, fhr bpm, fetal heart rate bpm",
     "pappa": "papp a",

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ..exceptions import UnitError
-from ._cells import is_blank, tidy_text
+from ._cells import BLANKS, is_blank, tidy_text
 from ._names import normalise
 from ._table import Table
 from ._vocabulary import MEASURES
@@ -67,7 +67,7 @@ def check_aligned(**inputs: Any) -> None:
 
 
 def _sized(values: Any) -> Any:
-    return values if hasattr(values, "__len__") else np.atleast_1d(values)
+    return values if hasattr(values, "__len__") else np.atleast_1d(np.asarray(values))
 
 
 def _one_per_row(y: Any, table: Table | None, name: str = "y") -> NDArray:
@@ -116,7 +116,7 @@ def identify(column: pd.Series, *, sort: bool = True) -> tuple[NDArray, pd.Index
     if column.dtype.kind not in "OUT":
         return pd.factorize(column, sort=sort)
     codes, ids = pd.factorize(column)
-    typed = [None if is_blank(value) else value for value in ids.tolist()]
+    typed = [None if str(value).strip().casefold() in BLANKS else value for value in ids.tolist()]
     if any(isinstance(value, str) for value in typed):  # 7 beside "7 " is one pregnancy
         typed = [
             v.strip() if isinstance(v, str) else v if v is None else tidy_text(v) for v in typed

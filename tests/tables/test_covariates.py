@@ -60,3 +60,10 @@ def test_refusals():
         learn(a=[1, 2, 3, 5], b=[2, 4, 6, 10], c=[0, 1, 0, 0])
     with pytest.raises(ValueError, match="limit is 50"):
         learn(name=[f"mother {i}" for i in range(51)])
+
+
+@pytest.mark.parametrize("in_training", [[], [99]])
+def test_a_code_far_outside_the_training_range_is_missing(in_training):
+    encoding = learn(parity=[0, 1, 2, 3] * 25 + in_training)
+    with pytest.warns(MissingDataWarning), pytest.warns(InvalidValueWarning, match="99 in row 2"):
+        assert_allclose(encode(encoding, parity=[0, 8, 99]).T, [[-1.5, 6.5, 0]])

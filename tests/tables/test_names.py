@@ -1,10 +1,13 @@
 """Column names."""
 
+import re
+
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_prenatal.tables import Table, parse_name
+from sklearn_prenatal.tables import Table, describe_columns, parse_name
+from sklearn_prenatal.tables._synonyms import SYNONYMS
 
 
 @pytest.mark.parametrize(
@@ -59,3 +62,88 @@ def test_the_two_level_header_of_a_pandas_pivot():
 def test_doubtful_headers_are_refused(names, message):
     with pytest.raises(ValueError, match=message):
         Table(pd.DataFrame(1.0, [0], names)).read(["ga", "ac"])
+
+
+@pytest.mark.parametrize(
+    ("name", "parsed"),
+    [
+        ("Gestational age", ("ga", None, None)),
+        ("Gestation (wks)", ("ga", "weeks", None)),
+        ("GA at scan 2", ("ga", None, 2)),
+        ("Weeks of gestation", ("ga", "weeks", None)),
+        ("GA at delivery", ("ga_delivery", None, None)),
+        ("GestAgeAtBirth", ("ga_delivery", None, None)),
+        ("Delivery gestation in days", ("ga_delivery", "days", None)),
+        ("Femur length (cm)", ("fl", "cm", None)),
+        ("Abdominal circumference (AC), mm", ("ac", "mm", None)),
+        ("Birthweight", ("birth_weight", None, None)),
+        ("Baby's weight (grams)", ("birth_weight", "g", None)),
+        ("Mother's age", ("maternal_age", None, None)),
+        ("Gender", ("sex", None, None)),
+        ("Smoking (Y/N)", ("smoker", None, None)),
+        ("analyzer", ("analyser", None, None)),
+        ("nasalbone", ("nasal_bone", None, None)),
+        ("No. of fetuses", ("n_fetuses", None, None)),
+        ("Free \u03b2-hCG (MoM)", ("free_bhcg_mom", None, None)),
+        ("PAPP-A (IU/L)", ("pappa", None, None)),
+        ("Date of delivery (dd/mm/yyyy)", ("delivery_date", None, None)),
+    ],
+)
+def test_ordinary_english(name, parsed):
+    assert parse_name(name) == parsed
+
+
+def test_no_spelling_belongs_to_two_measures():
+    read = {name: parse_name(name).measure for names in SYNONYMS.values() for name in names}
+    assert read == {name: measure for measure, names in SYNONYMS.items() for name in names}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "measure"),
+    [
+        ("FL_Rt", 61, "fl"),
+        ("Femur lenght", 61, "fl"),
+        ("age", 31, "maternal_age"),
+        ("Gestatinal age at delivery", "39+2", "ga_delivery"),
+        ("DOB", "2024-05-13", "ga_delivery"),
+        ("nasal bone seen?", "no", "nasal_bone"),
+    ],
+)
+def test_a_near_miss_is_refused_until_it_is_mapped_or_dismissed(name, cell, measure):
+    X = pd.DataFrame({"ga": [32], name: [cell]})
+    with pytest.raises(ValueError, match=f"{re.escape(name)}.*resembles"):
+        Table(X).refuse_near_misses([measure])
+    assert not Table(X, columns={name: measure}).near_misses([measure])
+    assert not Table(X, columns={name: None}).near_misses([measure])
+    assert not Table(X.assign(**{measure: cell})).near_misses([measure])
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("Delivery site", "ward"), ("maternal_height", 160), ("hcg_day", 43000), ("FL_Rt", None)],
+)
+def test_no_false_alarm(name, cell):
+    uses = ["fl", "hc", "ga_delivery", "maternal_weight"]
+    assert not Table(pd.DataFrame({"ga": [32], name: [cell]})).near_misses(uses)
+
+
+@pytest.mark.parametrize(
+    ("role", "names"),
+    [
+        ("id", ["sample_no", "Lab no", "study_id", "Unnamed: 0", "MRN", "barcode", "SampleID"]),
+        ("date", ["month", "Year of birth", "collection_date", "EDD"]),
+        ("birth", ["birth_weight_g", "preterm", "is_sga", "Apgar 5", "Mode of delivery"]),
+        ("", ["previous_sga", "Body mass index", "age_years", "No. of fetuses", "C18:1", "TSH"]),
+    ],
+)
+def test_roles(role, names):
+    table = Table(pd.DataFrame(1, [0], names))
+    assert [table.role(position) for position in range(len(names))] == [role] * len(names)
+
+
+def test_describe_columns():
+    X = pd.DataFrame({"ID": [1, 2, 3], "GA": 32, "AC (cm)": [28, 0, 27], "FL_Rt": 61, "Ward": "B"})
+    described = describe_columns(X)
+    assert described["read_as"].dropna().to_dict() == {"GA": "ga", "AC (cm)": "ac"}
+    assert described.loc["AC (cm)", "note"].startswith("1 out of range")
+    assert described["note"].tolist()[-2:] == ["not read; resembles fl", "not read"]

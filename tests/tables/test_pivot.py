@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -147,3 +148,29 @@ def test_ages_in_days(scans):
 def test_refusals(scans, change, options, message):
     with pytest.raises(ValueError, match=message):
         pivot_scans(change(scans), id="id", **options)
+
+
+@pytest.mark.parametrize("dtype", ["string[pyarrow]", pd.ArrowDtype(pa.string())])
+def test_arrow_strings_are_text(scans, dtype):
+    scans = scans.assign(id=["b", "a ", "a", " a"], sex=["M", "FEMALE", None, "female"])
+    table = pivot_scans(scans.astype({"id": dtype, "sex": dtype}), id="id")
+    assert table["sex"].to_dict() == {"a": "FEMALE", "b": "M"}
+
+
+def test_twins_need_an_id_each():
+    scans = pd.DataFrame(
+        {"mother": [1, 1, 2], "fetus": ["A", "B", None], "ga": 27, "ac": [215, 240, 220]}
+    )
+    with pytest.raises(ValueError, match=r"215 and 240|240 and 215") as refused:
+        pivot_scans(scans.drop(columns="fetus"), id="mother")
+    assert "twins" in str(refused.value)
+    table = pivot_scans(scans, id=["mother", "fetus"])
+    assert table["ac_1"].tolist() == [215, 240, 220]
+    assert table.index.names == ["mother", "fetus"]
+
+
+def test_a_varying_near_miss_is_named_and_can_be_dismissed(scans):
+    scans = scans.assign(FL_Rt=[35, 62, 32, 69])
+    with pytest.raises(ValueError, match="'FL_Rt' is not read, but resembles 'fl'"):
+        pivot_scans(scans, id="id")
+    assert not len(pivot_scans(scans, id="id", columns={"FL_Rt": None}).filter(like="FL").columns)
