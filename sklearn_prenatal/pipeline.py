@@ -7,18 +7,22 @@ fitted estimator, Pipeline, search or FrozenEstimator alike.
 from copy import deepcopy
 from typing import Any
 
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 __all__ = [
+    "conditional_centiles",
     "final_step",
     "last_step",
     "predict_cdf",
     "predict_curve",
     "predict_interval",
     "recalibrate",
+    "report",
+    "risk",
 ]
 
 
@@ -48,10 +52,10 @@ def final_step(model: BaseEstimator, X: Any) -> tuple[Any, Any]:
     return last, X
 
 
-def predict_interval(model: BaseEstimator, X: Any, level: float = 0.9) -> NDArray:
+def predict_interval(model: BaseEstimator, X: Any, level: float = 0.9, **options: Any) -> NDArray:
     """Return each row's prediction interval, as an array of shape (n, 2)."""
     estimator, X = final_step(model, X)
-    return estimator.predict_interval(X, level=level)
+    return estimator.predict_interval(X, level=level, **options)
 
 
 def predict_cdf(model: BaseEstimator, X: Any, grams: ArrayLike) -> NDArray:
@@ -64,6 +68,24 @@ def predict_curve(model: BaseEstimator, X: Any, ga: ArrayLike, **options: Any) -
     """Return each fetus's weight at the gestational ages `ga`."""
     estimator, X = final_step(model, X)
     return estimator.predict_curve(X, ga, **options)
+
+
+def conditional_centiles(model: BaseEstimator, X: Any) -> pd.DataFrame:
+    """Return each scan's centile given the fetus's earlier scans, one column per visit."""
+    estimator, X = final_step(model, X)
+    return estimator.conditional_centiles(X)
+
+
+def report(model: BaseEstimator, X: Any, **options: Any) -> pd.DataFrame:
+    """Return the screening report that a laboratory sends on, one row per woman."""
+    estimator, X = final_step(model, X)
+    return estimator.report(X, **options)
+
+
+def risk(model: BaseEstimator, X: Any, **options: Any) -> pd.DataFrame:
+    """Return each pregnancy's screening risk, in agreement with :func:`report`."""
+    estimator, X = final_step(model, X)
+    return estimator.risk(X, **options)
 
 
 def recalibrate(model: BaseEstimator, X: Any, y: ArrayLike) -> BaseEstimator:

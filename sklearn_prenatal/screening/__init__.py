@@ -1,5 +1,6 @@
 """Trisomy risk from likelihood ratios, and its robustness (Höhle 2018; Morris and Wald 2008)."""
 
+lazy from ._audit import audit
 lazy from ._explain import format_risk
 lazy from ._model import LikelihoodRatioRiskModel
 lazy from ._mom import MoMTransformer
@@ -20,6 +21,7 @@ __all__ = [
     "MoMTransformer",
     "RobustnessStudy",
     "ScreeningPerformance",
+    "audit",
     "count_meaningless_risks",
     "follow_up_predictive_value",
     "format_risk",
