@@ -1,4 +1,4 @@
-"""Macrosomia, and large or small for gestational age, as labels."""
+"""Macrosomia, low birth weight, and large or small for gestational age, as labels."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -17,10 +17,10 @@ from ..standards import GrowthChart
 from ..tables import MEASURES, AgeFormat, Table, parse_sex, read_input, read_target
 
 _CENTILES = {"lga": 90, "sga": 10}
-_MACROSOMIA = 4000
+_GRAMS = {"macrosomia": 4000, "low_birth_weight": 2500}
 _BIRTH_WEIGHT, _DELIVERY = MEASURES["birth_weight"], MEASURES["ga_delivery"]
 
-KIND = one_of("macrosomia", *_CENTILES)
+KIND = one_of(*_GRAMS, *_CENTILES)
 
 
 class BirthWeightOutcome(Estimator):
@@ -31,8 +31,8 @@ class BirthWeightOutcome(Estimator):
 
     Parameters
     ----------
-    kind : {"macrosomia", "lga", "sga"}, default="macrosomia"
-        Over `grams`; above a centile for gestational age; or below one.
+    kind : {"macrosomia", "low_birth_weight", "lga", "sga"}, default="macrosomia"
+        Over `grams`; under `grams`; above a centile for gestational age; or below one.
     chart : str or GrowthChart, default="cohort"
         The training cohort's own smoothed centiles, or a published chart of birth weight such as
         "intergrowth_newborn". Where sex is unknown, a chart without pooled curves gives the mean
@@ -40,7 +40,7 @@ class BirthWeightOutcome(Estimator):
     centile : float, optional
         By default 90 for LGA and 10 for SGA.
     grams : float, optional
-        The threshold of macrosomia, by default 4000.
+        By default 4000 for macrosomia and 2500 for low birth weight; 1500 gives very low.
     by_sex : bool, optional
         Whether centiles are by the `sex` column. By default a published chart's are, if there is
         such a column, and a cohort's are not.
@@ -113,6 +113,11 @@ class BirthWeightOutcome(Estimator):
         """Whether the cut-off depends on the age at delivery."""
         return self.kind in list(_CENTILES)
 
+    @property
+    def is_below(self) -> bool:
+        """Whether the cases weigh less than the cut-off, and not more."""
+        return self.kind in ("low_birth_weight", "sga")
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the cohort's centiles, if they are needed, from the birth weights `y` in grams."""
         self._check_parameters()
@@ -161,9 +166,7 @@ class BirthWeightOutcome(Estimator):
         """
         check_is_fitted(self)
         if not self.uses_dates:
-            return np.full(
-                np.shape(weeks), _MACROSOMIA if self.grams is None else self.grams, float
-            )
+            return np.full(np.shape(weeks), self.grams or _GRAMS[self.kind], float)
         weeks, male = np.asarray(weeks, float), np.asarray(male if self.uses_sex_ else np.nan)
         if self.cutoffs_ is None:
             return self._chart().cutoff(self.centile_, weeks, male)
@@ -186,8 +189,8 @@ class BirthWeightOutcome(Estimator):
             }
         if name := next((name for name, is_given in unused.items() if is_given), None):
             raise ValueError(
-                f"{name} has no effect on {self.kind!r}, so leave it out. 'macrosomia' is defined "
-                "by grams, and 'lga' and 'sga' by a centile of a chart."
+                f"{name} has no effect on {self.kind!r}, so leave it out. {list(_GRAMS)} are "
+                f"defined by grams, and {list(_CENTILES)} by a centile of a chart."
             )
 
     def _require_dates(self, table: Table) -> None:
@@ -248,22 +251,22 @@ def mark_cases(
 ) -> NDArray:
     """Return 1 for a case, 0 for another birth, and NaN where that cannot be told."""
     excess = grams - outcome.cutoff(weeks, male)
-    return np.where(np.isnan(excess), np.nan, excess < 0 if outcome.kind == "sga" else excess > 0)
+    return np.where(np.isnan(excess), np.nan, excess < 0 if outcome.is_below else excess > 0)
 
 
 def birth_weight_outcome(
     birth_weight: ArrayLike, X: Any = None, outcome: str = "macrosomia", **options: Any
 ) -> pd.Series:
-    """Label births as macrosomic, or as large or small for gestational age.
+    """Label births as macrosomic, of low weight, or large or small for gestational age.
 
     Parameters
     ----------
     birth_weight : array-like of shape (n,)
         In grams.
     X : DataFrame, optional
-        The same pregnancies, with `ga_delivery` and perhaps `sex`. Macrosomia needs none.
-    outcome : {"macrosomia", "lga", "sga"}, default="macrosomia"
-        Over 4000 g, above the 90th centile, or below the 10th.
+        The same pregnancies, with `ga_delivery` and perhaps `sex`, for LGA and SGA.
+    outcome : {"macrosomia", "low_birth_weight", "lga", "sga"}, default="macrosomia"
+        Over 4000 g, under 2500 g, above the 90th centile, or below the 10th.
     **options
         For :class:`BirthWeightOutcome`, such as ``chart="intergrowth_newborn"``. The default
         chart is the cohort's own.
