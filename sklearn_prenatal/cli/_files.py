@@ -42,9 +42,11 @@ def with_flags(frame: pd.DataFrame, options: argparse.Namespace) -> Table:
 
 def how_columns_are_read(table: Table, used: Collection[str]) -> pd.DataFrame:
     """Say in words what became of each column, of which the command reads those in `used`."""
-    options = {"columns": dict(table.renames), "unit": table.unit, "ga_format": table.ga_format}
+    described = describe_columns(
+        table.frame, columns=dict(table.renames), unit=table.unit, ga_format=table.ga_format
+    )
     words = {}
-    for name, read in describe_columns(table.frame, **options).fillna({"unit": ""}).iterrows():
+    for name, read in described.fillna({"unit": ""}).iterrows():
         if name not in used:
             words[name] = "not used"
         elif pd.isna(read["read_as"]):

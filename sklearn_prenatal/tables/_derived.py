@@ -12,12 +12,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..exceptions import AmbiguousDateError
+from ._dates import read_dates
+from ._limits import DATED
 from ._reading import Fault
-from ._vocabulary import column_name
+from ._vocabulary import DATES, column_name, dated_by
 lazy from ._table import Table
 
 # Each age's own date, then those that it can be counted from.
-DATES_FOR = {
+DATES_FOR: dict[str, tuple[str, ...]] = {
     "ga": ("scan_date", "edd", "lmp"),
     "ga_delivery": ("delivery_date", "edd", "lmp", "scan_date"),
     "ga_blood": ("blood_date", "edd", "lmp", "scan_date"),
@@ -42,11 +44,42 @@ def derivable(measures: Collection[str]) -> frozenset[str]:
     return frozenset(ages)
 
 
+def dates_of(table: Table) -> dict[int, tuple[NDArray, NDArray]]:
+    """Read every date column, by position, as days since 1970 and marks of other text."""
+    at = [p for date in DATES if table.has_column(date) for p in table.locate(date).values()]
+    return read_dates({position: table.frame.iloc[:, position] for position in at})
+
+
+def _no_date(table: Table, position: int, unreadable: NDArray) -> Fault:
+    example = repr(str(table.frame.iat[unreadable.argmax(), position]))
+    measure = table.columns[position].measure
+    return Fault(table.names[position], measure, unreadable, "not a date", example)
+
+
+def in_days(table: Table, asked: set[str], check: bool) -> tuple[Table, list[Fault]]:
+    """Return a view in which the ages and dates among `asked` are columns of numbers."""
+    dating = {dated_by(measure) for measure in asked - {"crl"} if check and measure in DATED}
+    view, faults = table.with_ages(asked | dating)
+    if asked.isdisjoint(DATES_FOR):
+        faults = []
+    if asked.isdisjoint(DATES):
+        return view, faults
+    frame, faults = (
+        view.frame.copy(deep=False),
+        [f for f in faults if f.measure not in asked & {*DATES}],
+    )
+    for position, (days, unreadable) in dates_of(table).items():
+        frame.isetitem(position, days)
+        if unreadable.any() and table.columns[position].measure in asked:
+            faults.append(_no_date(table, position, unreadable))
+    return view.like(frame), faults
+
+
 def add_ages(table: Table, ages: list[str]) -> tuple[pd.DataFrame, list[Fault]]:
     """Return the table's frame with `ages` filled in, and the faults of the dates used."""
     lacking = [age for age in ages if _lacks(table, age)]
     try:
-        dates = table.dates()
+        dates = dates_of(table)
     except AmbiguousDateError:
         if lacking:
             raise
@@ -57,7 +90,7 @@ def add_ages(table: Table, ages: list[str]) -> tuple[pd.DataFrame, list[Fault]]:
         measure, _, visit = table.columns[position]
         days.setdefault(measure, {})[visit] = values
         if unreadable.any() and any(measure in DATES_FOR[age] for age in lacking):
-            faults.append(table.date_fault(position, unreadable))
+            faults.append(_no_date(table, position, unreadable))
 
     frame, added = table.frame.copy(deep=False), {}
     for age in ages:

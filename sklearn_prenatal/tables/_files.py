@@ -1,7 +1,6 @@
 """Reading a hospital's export: a text file or a workbook, with its titles and totals."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,7 @@ from contextlib import suppress
 from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -25,13 +24,13 @@ from ._vocabulary import DATES, MEASURES, unit_name, units_of
 MAX_TEXT_BYTES = 500_000_000
 MAX_WORKBOOK_BYTES = 50_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
-_SAMPLE_ROWS = 2000
-_MOST_FOOTER_ROWS = 10
+_SAMPLE_ROWS = 1000
+_MOST_FOOTER_ROWS = 8
 _TOTAL = r"(grand |sub ?)?totals?([ :(].*)?|page \d+( of \d+)?"
-_FOOTER = re.compile(
+_FOOTER = (
     r"(sum|mean|average|median|count|min(imum)?|max(imum)?|sd)( ?[:(=].*)?"
     r"|(end of|exported|printed|generated|source:|notes?:).*|\(?\d+ (rows|records).*"
 )
@@ -150,7 +149,11 @@ def _read_text(path: Path) -> tuple[pd.DataFrame, str | None]:
     decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best()
     if decoded is None:
         raise ValueError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252.")
-    text = io.StringIO(str(decoded), newline=None)
+    with path.open(encoding=decoded.encoding.replace("utf_8", "utf_8_sig")) as text:
+        return _read_lines(text, path)
+
+
+def _read_lines(text: TextIO, path: Path) -> tuple[pd.DataFrame, str | None]:
     top = list(islice(text, _MOST_TITLE_ROWS))
     if not "".join(top).strip(f'{_SEPARATORS} "\n'):
         raise ValueError(f"{path.name} is empty.")
@@ -166,7 +169,7 @@ def _read_text(path: Path) -> tuple[pd.DataFrame, str | None]:
         ) from None
 
     text.seek(0)
-    options = {"delimiter": separator, "skipinitialspace": True}
+    options: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
     lines = islice(text, first, None)
     names, *sample = islice(csv.reader(lines, **options), _SAMPLE_ROWS)
     for line, row in enumerate(sample, start=first + 2):
@@ -237,12 +240,14 @@ def _without_other_rows(frame: pd.DataFrame) -> pd.DataFrame:
         name, column = frame.columns[position], frame.iloc[:, position]
         if column.dtype.kind in "OUT":
             leads = (leading == position) | (position in ids)
-            cells = pd.Series(column[leads].unique(), dtype=str).dropna()
-            is_header = cells.str.strip() == name
-            others = cells[is_header | cells.str.fullmatch(_TOTAL, case=False)].tolist()
-            last = column[leads].iloc[-_MOST_FOOTER_ROWS:].astype(str).dropna()
-            others += [cell for cell in last if _FOOTER.fullmatch(cell.strip().casefold())]
-            is_other |= leads & column.isin(others).to_numpy()
+            cells = column.astype(str)
+            is_other |= (
+                leads & (cells.eq(name) | cells.str.fullmatch(_TOTAL, case=False)).to_numpy()
+            )
+            last = slice(-_MOST_FOOTER_ROWS, None)
+            is_other[last] |= (
+                leads[last] & cells[last].str.fullmatch(_FOOTER, case=False).to_numpy()
+            )
     return _with_units(frame[~is_other] if is_other.any() else frame).reset_index(drop=True)
 
 

@@ -22,7 +22,7 @@ type Positional = Callable[[int], Sequence[str]]
 
 _OPTIONS = ("columns", "unit", "ga_format", "on_invalid")
 _AS_FLOATS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
-_ROWS_TO_SETTLE = 2000
+_ROWS_TO_SETTLE = 1000
 _REQUIRED_AGAIN = {*MEASURES, "sex"} - {*DOPPLER, "ga_blood", "egg_age"}
 
 
@@ -59,7 +59,8 @@ def _name_positions(
     names = list(positional(X.shape[1]))[: X.shape[1]] if positional else []
     names += [f"x{position}" for position in range(len(names), X.shape[1])]
     frame = pd.DataFrame(X, columns=as_header(tuple(names)), copy=False)
-    table = Table(frame, **options | {"columns": None, "guess_unit": False})
+    options = options | {"columns": None, "guess_unit": False}
+    table = Table(frame, **options)
     table.is_named, table.has_index, table.checks_ranges = False, False, check_unnamed
     return table
 
@@ -127,9 +128,10 @@ def _check_shape(table: Table) -> None:
 def _settle_ages(table: Table) -> dict[str, str]:
     """Find the ages that are weeks.days, which a later table may be too short to show."""
     head = table if len(table) <= _ROWS_TO_SETTLE else table.like(table.frame[:_ROWS_TO_SETTLE])
-    for age in filter(table.has_column, AGES if table.checks_ranges else ()):
-        with suppress(ValueError):  # a step that reads this age will say what is wrong with it
-            head.read([age], check=False)
+    ages = [n for n, c in zip(table.names, table.columns, strict=True) if c.measure in AGES]
+    if ages and table.checks_ranges and table.ga_format != "decimal":
+        with suppress(ValueError):  # a step that reads these ages will say what is wrong with them
+            head.read(values=ages, check=False)
     return head.age_formats
 
 

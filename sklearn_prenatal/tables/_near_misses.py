@@ -9,14 +9,41 @@ lazy from rapidfuzz import distance, fuzz, process
 
 from ._cells import is_blank, read_cells
 from ._dates import is_date
-from ._names import Renames, is_known, is_subject_id, parse_header, usual_words, words_of
+from ._derived import DATES_FOR
+from ._names import (
+    Renames,
+    is_known,
+    is_subject_id,
+    parse_header,
+    parse_name,
+    usual_words,
+    words_of,
+)
 from ._synonyms import SYNONYMS
 from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name
+lazy from ._table import Table
 
 _UNITS = {unit for measure in MEASURES.values() for unit in measure.units}
 _ALIKE = 80
 _SAMPLE = 200  # cells that are enough to tell what a column holds
 _MOST_LABELS = 12
+
+
+def near_misses(table: Table, uses: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Map each unread column that resembles a lacking input to that input."""
+    wanted = [parse_name(name).measure for name in uses]
+    for age in [m for m in wanted if m in DATES_FOR and not table.has_column(m)]:
+        own, *others = DATES_FOR[age]
+        wanted += [own, *others] if table.has_column(own) else [own]
+    wanted = [m for m in dict.fromkeys(wanted) if table.has_column(m) or not table.has(m)]
+    if pairs := _resembling(table.names, table.renames, tuple(wanted)):
+        read = {table.find(name) for name in ([known] if isinstance(known, str) else known)}
+        pairs = [pair for pair in pairs if pair[0] not in read]
+    return {
+        table.names[position]: measure
+        for position, measure in reversed(pairs)
+        if _could_hold(table.frame.iloc[:, position], measure)
+    }
 
 
 def _spellings(measure: str) -> list[str]:
@@ -46,7 +73,7 @@ def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
 
 
 @lru_cache(maxsize=256)
-def resembling(
+def _resembling(
     names: tuple[str, ...], renames: Renames, wanted: tuple[str, ...]
 ) -> list[tuple[int, str]]:
     """Pair unread columns with the `wanted` measures that the table lacks, the most alike first."""
@@ -71,7 +98,7 @@ def resembling(
     return [(position, measure) for _, position, measure in sorted(pairs, key=lambda pair: pair[0])]
 
 
-def could_hold(column: pd.Series, measure: str) -> bool:
+def _could_hold(column: pd.Series, measure: str) -> bool:
     """Tell whether most of a column's values would suit a measure, in some unit."""
     cells = column.dropna().iloc[:_SAMPLE]
     cells = cells[[not is_blank(cell) for cell in cells]]

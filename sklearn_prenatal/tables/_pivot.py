@@ -14,6 +14,7 @@ from ..exceptions import AmbiguousDateError, MissingDataWarning
 from ._ages import AgeFormat
 from ._categories import spell_sex, tidy_labels
 from ._dates import as_datetimes
+from ._derived import dates_of
 from ._names import apply_renames
 from ._table import Table
 from ._targets import identify
@@ -131,7 +132,8 @@ def pivot_scans(
     if counts := [f"{count} {cause}" for cause, count in dropped.items() if count]:
         warn(f"Rows were left out: {'; '.join(counts)}.", MissingDataWarning)
     # Copying joins the columns into a few blocks, which makes every later step faster.
-    return pd.DataFrame(wide, index=ids, copy=True)
+    result = pd.DataFrame(wide, index=ids, copy=True)
+    return Table(result, ga_format=ga_format if ga_format == "decimal" else "auto").as_given(result)
 
 
 def _new_names(table: Table) -> tuple[list[str], set[int]]:
@@ -152,15 +154,14 @@ def _with_numeric_ages(table: Table) -> Table:
     """
     frame = table.frame.copy(deep=False)
     with suppress(AmbiguousDateError):  # raised again below, if an age depends on these dates
-        for position, (days, unreadable) in table.dates().items():
+        for position, (days, unreadable) in dates_of(table).items():
             frame.isetitem(position, as_datetimes(frame.iloc[:, position], days, unreadable).array)
     for age in filter(table.has_column, AGES):
         position = table.position(age)
         weeks = table.in_unit(position, table.unit_of(position)[1])
         if not np.array_equal(weeks, frame.iloc[:, position]):
             frame.isetitem(position, weeks.array)
-    table = table.like(frame)
-    table.ga_format, table.age_formats = "decimal", {}
+    table = Table(frame, columns=dict(table.renames), ga_format="decimal")
     lacking = [age for age in ("ga", "ga_delivery") if not table.has_column(age)]
     return table.like(table.with_ages(lacking)[0].frame)
 
@@ -216,9 +217,9 @@ def _in_order(
     rows: NDArray, pregnancy: NDArray, weeks: NDArray, measured: pd.DataFrame
 ) -> tuple[NDArray, int]:
     """Sort rows by pregnancy and age, breaking ties by content, and drop exact repeats."""
-    rows = rows[np.lexsort((weeks[rows], pregnancy[rows]))]
-    age = np.nan_to_num(weeks[rows], nan=np.inf)
-    ties_previous = np.append(False, (np.diff(pregnancy[rows]) == 0) & (age[1:] == age[:-1]))
+    key = 64 * pregnancy[rows] + np.nan_to_num(weeks[rows], nan=63)  # no age reaches 63 weeks
+    order = np.argsort(key, kind="stable")
+    rows, ties_previous = rows[order], np.append(False, np.diff(key[order]) == 0)
     if not ties_previous.any():
         return rows, 0
     tied = np.flatnonzero(ties_previous | np.roll(ties_previous, -1))

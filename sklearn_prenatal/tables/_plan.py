@@ -4,14 +4,15 @@ The columns that a request needs become the rows of one array, so that each chec
 operations however many measures and visits there are.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._limits import BIOMETRY, PROPORTIONS, fixed_limits, limits_offset
-from ._vocabulary import AGES
+from ._limits import BIOMETRY, DATED, PROPORTIONS, fixed_limits, limits_offset
+from ._vocabulary import AGES, dated_by
+lazy from ._table import Table
 
 
 class Source(NamedTuple):
@@ -84,3 +85,41 @@ class Plan:
 
 def _rows(rows: list[int] | NDArray) -> NDArray:
     return np.array(rows, dtype=np.intp)
+
+
+def _scan_positions(table: Table, measure: str, visits: list[int | None]) -> list[int | None]:
+    found = table.locate(measure)
+    if None in found and visits != [None]:
+        if len(found) == 1 and (len(visits) == 1 or not table.columns[found[None]].per_scan):
+            return [found[None]] * len(visits)
+        raise ValueError(
+            f"Column {table.names[found[None]]!r} has no visit number, but other scan "
+            "columns do. Number it, or drop it."
+        )
+    return [found.get(visit) for visit in visits]
+
+
+def make_plan(table: Table, scans: Sequence[str], values: Sequence[str], check: bool) -> Plan:
+    """Plan the reading of these measures, with the ages that their checks need."""
+    visits = table.visits(*scans)
+    wanted: dict[str, Any] = {m: _scan_positions(table, m, visits) for m in scans}
+    asked = [position for at in wanted.values() for position in at if position is not None]
+    singles = {name: table.position(name) for name in values}
+    asked += singles.values()
+    ages = {position: _age_of(table, position, asked) if check else None for position in asked}
+    sources = []
+    for p in dict.fromkeys([*asked, *ages.values()]):
+        if p is not None:
+            measure, _, visit = table.columns[p]
+            unit = table.unit_of(p)
+            sources.append(Source(p, table.names[p], measure, visit, *unit, ages.get(p), p in ages))
+    return Plan(sources, wanted | singles)
+
+
+def _age_of(table: Table, position: int, asked: list[int]) -> int | None:
+    measure, _, visit = table.columns[position]
+    if measure not in DATED or not table.has_column(dated_by(measure)):
+        return None
+    age = table.locate(dated_by(measure)).get(visit)
+    # Screening reads CRL in place of the age, and then has no use for a `ga` column.
+    return age if measure != "crl" or age in asked else None

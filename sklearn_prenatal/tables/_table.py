@@ -13,21 +13,18 @@ from numpy.typing import NDArray
 from .._validation import one_of
 from .._warnings import warn
 from ..exceptions import InvalidValueError, InvalidValueWarning
-from ._ages import AGE_FORMAT, AgeFormat, from_weeks_dot_days, is_plainly_decimal, settle_format
+from ._ages import AgeFormat, convert_weeks_dot_days, declared_formats
 from ._cells import Form, read_cells
-from ._dates import read_dates
-from ._derived import DATES_FOR, add_ages, derivable
-from ._limits import DATED
-from ._names import WEEKS_DOT_DAYS, apply_renames, normalise, parse_header, parse_name, role_of
-from ._near_misses import could_hold, resembling
-from ._plan import Plan, Source
+from ._derived import DATES_FOR, add_ages, derivable, in_days
+from ._names import apply_renames, normalise, parse_header, parse_name, role_of
+from ._near_misses import near_misses
+from ._plan import make_plan
 from ._reading import Fault, Reading
-from ._vocabulary import AGES, DATES, LENGTH_UNITS, MEASURES, Column, dated_by, units_of
+from ._vocabulary import AGES, DATES, LENGTH_UNITS, MEASURES, Column, units_of
 
 _UNIT = one_of(*LENGTH_UNITS)
 _ON_INVALID = one_of("warn", "raise")
-_FEW_AGES = 20
-_ENOUGH_AGES = 2000  # rows that show whether a column has two decimals
+_HANDED_ON = "sklearn_prenatal"  # the key in a frame's attrs
 
 
 def as_frame(X: Any) -> pd.DataFrame | None:
@@ -94,6 +91,9 @@ class Table:
             raise TypeError(f"Expected a table with named columns, not {type(X).__name__}.")
         _UNIT.check("unit", unit)
         _ON_INVALID.check("on_invalid", on_invalid)
+        if handed_on := frame.attrs.get(_HANDED_ON):
+            columns = handed_on["columns"] | dict(columns or {})
+            ga_format = handed_on["ga_format"] if ga_format == "auto" else ga_format
         self.renames = tuple((columns or {}).items())
         self.unit = unit
         self.ga_format = ga_format
@@ -104,7 +104,7 @@ class Table:
         self.has_index = isinstance(X, pd.DataFrame)
         self.age_formats: dict[str, str] = {}  # what earlier values have shown, by measure
         self._set_frame(frame)
-        self._declared_formats = self._parse_formats()
+        self._declared_formats = declared_formats(self.ga_format, self.renames)
 
     def _set_frame(self, frame: pd.DataFrame) -> None:
         self.frame = frame
@@ -113,20 +113,6 @@ class Table:
         self.columns = self._header.columns
         self._derivable = derivable(self._header.positions)
         self._kinds: list[str] = []  # of the columns' types, once they are asked for
-
-    def _parse_formats(self) -> dict[tuple[str, int | None], str]:
-        """Key a mapping of age formats by measure and visit."""
-        if not isinstance(self.ga_format, Mapping):
-            AGE_FORMAT.check("ga_format", self.ga_format)
-            return {}
-        formats = {}
-        for name, age_format in self.ga_format.items():
-            AGE_FORMAT.check(f"ga_format[{name!r}]", age_format)
-            measure, _, visit = parse_header((name,), self.renames).columns[0]
-            if measure not in AGES:
-                raise ValueError(f"ga_format names {name!r}, which is none of {list(AGES)}.")
-            formats[measure, visit] = age_format
-        return formats
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -237,21 +223,7 @@ class Table:
 
         `known` names the columns that the caller reads under their own name.
         """
-        if not self.is_named:
-            return {}
-        wanted = [parse_name(name).measure for name in uses]
-        for age in [m for m in wanted if m in DATES_FOR and not self.has_column(m)]:
-            own, *others = DATES_FOR[age]
-            wanted += [own, *others] if self.has_column(own) else [own]
-        wanted = [m for m in wanted if m in self._header.positions or m not in self._derivable]
-        if pairs := resembling(self.names, self.renames, tuple(dict.fromkeys(wanted))):
-            read = {self.find(name) for name in ([known] if isinstance(known, str) else known)}
-            pairs = [pair for pair in pairs if pair[0] not in read]
-        return {
-            self.names[position]: measure
-            for position, measure in reversed(pairs)
-            if could_hold(self.frame.iloc[:, position], measure)
-        }
+        return near_misses(self, uses, known) if self.is_named else {}
 
     def refuse_near_misses(self, uses: Iterable[str], known: Iterable[str] = ()) -> None:
         """Refuse a table in which :meth:`near_misses` finds any."""
@@ -367,11 +339,6 @@ class Table:
             numbers = numbers.astype(object).mask(unreadable, column.array)
         return numbers
 
-    def dates(self) -> dict[int, tuple[NDArray, NDArray]]:
-        """Read every date column, by position, as days since 1970 and marks of other text."""
-        at = [p for date in DATES if self.has_column(date) for p in self.locate(date).values()]
-        return read_dates({position: self.frame.iloc[:, position] for position in at})
-
     def with_ages(self, ages: Iterable[str] = tuple(DATES_FOR)) -> tuple[Self, list[Fault]]:
         """Return a view in which the dates have filled in `ages`, and the faults of those dates."""
         if not (wanted := [age for age in ages if age in self._derivable]):
@@ -385,7 +352,12 @@ class Table:
 
     def as_given(self, frame: pd.DataFrame) -> pd.DataFrame | NDArray:
         """Return a transformer's result as a frame, or as an array if that is what it was given."""
-        return frame if self.is_named else frame.to_numpy(float, copy=True)
+        if not self.is_named:
+            return frame.to_numpy(float, copy=True)
+        if self.renames or self.ga_format != "auto":  # so that later steps read it as this one did
+            frame = frame.copy(deep=False)
+            frame.attrs[_HANDED_ON] = {"columns": dict(self.renames), "ga_format": self.ga_format}
+        return frame
 
     def beside(
         self, values: NDArray, names: Sequence[str], in_place_of: Sequence[int] | None = None
@@ -397,7 +369,7 @@ class Table:
         """
         if self.is_named:
             added = pd.DataFrame(values, self.frame.index, as_header(tuple(names)), copy=False)
-            return pd.concat([self.frame, added], axis=1)
+            return self.as_given(pd.concat([self.frame, added], axis=1))
         if in_place_of is None:
             return values
         result = self.frame.to_numpy(float, copy=True)
@@ -413,43 +385,15 @@ class Table:
             warn(f"Impossible values were treated as missing: {text}.", InvalidValueWarning)
 
     def _read(
-        self, scans: Sequence[str], values: Sequence[str], **options: bool
+        self, scans: Sequence[str], values: Sequence[str], *, check: bool, **options: bool
     ) -> tuple[dict[str, NDArray], list[Fault]]:
+        table, faults = self, list[Fault]()
         if not self._header.positions.keys().isdisjoint(DATES):
-            return self._read_with_dates(scans, values, **options)
-        return self._read_numbers(scans, values, **options)
-
-    def _read_numbers(
-        self, scans: Sequence[str], values: Sequence[str], **options: bool
-    ) -> tuple[dict[str, NDArray], list[Fault]]:
-        reading = self._load(scans, values, **options)
-        outputs = reading.plan.outputs
-        return {name: reading.values[rows].T for name, rows in outputs.items()}, reading.faults
-
-    def _read_with_dates(
-        self, scans: Sequence[str], values: Sequence[str], **options: bool
-    ) -> tuple[dict[str, NDArray], list[Fault]]:
-        named = parse_header((*scans, *values), self.renames).columns
-        asked = {column.measure for column in named}
-        dating = {dated_by(measure) for measure in asked - {"crl"} if measure in DATED}
-        table, faults = self.with_ages(asked | dating if options["check"] else asked)
-        if asked.isdisjoint(DATES):
-            faults = [fault for fault in faults if not asked.isdisjoint(DATES_FOR)]
-        else:
-            frame, faults = table.frame.copy(deep=False), [f for f in faults if f.measure in AGES]
-            for position, (days, unreadable) in self.dates().items():
-                frame.isetitem(position, days)
-                if unreadable.any() and self.columns[position].measure in asked:
-                    faults.append(self.date_fault(position, unreadable))
-            table = table.like(frame)
-        arrays, others = table._read_numbers(scans, values, **options)
-        return arrays, faults + others
-
-    def date_fault(self, position: int, unreadable: NDArray) -> Fault:
-        """Describe the cells of a date column that are no date."""
-        example = repr(str(self.frame.iat[unreadable.argmax(), position]))
-        measure = self.columns[position].measure
-        return Fault(self.names[position], measure, unreadable, "not a date", example)
+            named = parse_header((*scans, *values), self.renames).columns
+            table, faults = in_days(self, {column.measure for column in named}, check)
+        reading = table._load(scans, values, check=check, **options)
+        arrays = {name: reading.values[rows].T for name, rows in reading.plan.outputs.items()}
+        return arrays, faults + reading.faults
 
     def _load(
         self,
@@ -463,83 +407,16 @@ class Table:
         check = check and self.checks_ranges
         request = tuple(scans), tuple(values), check, self.unit
         if request not in self._header.plans:
-            self._header.plans[request] = self._plan(scans, values, check)
+            self._header.plans[request] = make_plan(self, scans, values, check)
         reading = Reading(self.frame, self._header.plans[request])
-        for age, rows in reading.plan.in_weeks.items():
-            for row in self._in_weeks_dot_days(reading, age, rows):
-                reading.values[row] = from_weeks_dot_days(reading.values[row])
+        if self.checks_ranges or self.ga_format != "auto":
+            convert_weeks_dot_days(reading, self._declared_formats, self.age_formats)
         reading.convert_units(censored=censored)
         if refuses:
             reading.refuse_text()
         if check:
             reading.discard_impossible(self.guess_unit and refuses)
         return reading
-
-    def _in_weeks_dot_days(self, reading: Reading, age: str, rows: list[int]) -> list[int]:
-        """Pick the columns of one age in which 38.6 means 38+6."""
-        declared, general = {}, self.ga_format
-        if isinstance(general, Mapping):
-            declared = self._declared_formats
-            general = declared.get((age, None), "auto")
-        picked, doubtful = [], []
-        for row in rows:
-            source = reading.plan.sources[row]
-            own = declared.get((age, source.visit))
-            if own == WEEKS_DOT_DAYS or (own is None and source.unit == WEEKS_DOT_DAYS):
-                picked.append(row)
-            elif (own or general) != "decimal":
-                doubtful.append(row)
-        if not doubtful or (general == "auto" and not self.checks_ranges):
-            return picked
-        is_decimal = is_plainly_decimal(reading.values[doubtful, :_ENOUGH_AGES])
-        doubtful = [row for row, plain in zip(doubtful, is_decimal, strict=True) if not plain]
-        if doubtful and general == "auto":
-            numbers, name = reading.values[doubtful], reading.plan.sources[doubtful[0]].name
-            beside_text = reading.has_weeks_and_days(reading.plan.rows[age])
-            shown = settle_format(numbers, beside_text=beside_text, name=repr(name))
-            earlier = self.age_formats.get(age)
-            if shown is None or (earlier == WEEKS_DOT_DAYS and numbers.shape[1] < _FEW_AGES):
-                shown = earlier
-            if shown != WEEKS_DOT_DAYS:
-                return picked
-            self.age_formats[age] = shown
-        return picked + doubtful
-
-    def _scan_positions(self, measure: str, visits: list[int | None]) -> list[int | None]:
-        found = self.locate(measure)
-        if None in found and visits != [None]:
-            if len(found) == 1 and (len(visits) == 1 or not self.columns[found[None]].per_scan):
-                return [found[None]] * len(visits)
-            raise ValueError(
-                f"Column {self.names[found[None]]!r} has no visit number, but other scan "
-                "columns do. Number it, or drop it."
-            )
-        return [found.get(visit) for visit in visits]
-
-    def _plan(self, scans: Sequence[str], values: Sequence[str], check: bool) -> Plan:
-        visits = self.visits(*scans)
-        wanted: dict[str, Any] = {m: self._scan_positions(m, visits) for m in scans}
-        asked = [position for at in wanted.values() for position in at if position is not None]
-        singles = {name: self.position(name) for name in values}
-        asked += singles.values()
-        ages = {position: self._age_of(position, asked) if check else None for position in asked}
-        sources = []
-        for p in dict.fromkeys([*asked, *ages.values()]):
-            if p is not None:
-                measure, _, visit = self.columns[p]
-                unit = self.unit_of(p)
-                sources.append(
-                    Source(p, self.names[p], measure, visit, *unit, ages.get(p), p in ages)
-                )
-        return Plan(sources, wanted | singles)
-
-    def _age_of(self, position: int, asked: list[int]) -> int | None:
-        measure, _, visit = self.columns[position]
-        if measure not in DATED or not self.has_column(dated_by(measure)):
-            return None
-        age = self.locate(dated_by(measure)).get(visit)
-        # Screening reads CRL in place of the age, and then has no use for a `ga` column.
-        return age if measure != "crl" or age in asked else None
 
 
 @lru_cache(maxsize=256)

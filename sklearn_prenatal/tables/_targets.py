@@ -116,12 +116,13 @@ def identify(column: pd.Series, *, sort: bool = True) -> tuple[NDArray, pd.Index
     if column.dtype.kind not in "OUT":
         return pd.factorize(column, sort=sort)
     codes, ids = pd.factorize(column)
-    typed = [None if str(value).strip().casefold() in BLANKS else value for value in ids.tolist()]
-    if any(isinstance(value, str) for value in typed):  # 7 beside "7 " is one pregnancy
-        typed = [
-            v.strip() if isinstance(v, str) else v if v is None else tidy_text(v) for v in typed
-        ]
-    merged, ids = pd.factorize(pd.Index(typed), sort=sort)
+    ids = pd.Index(ids.tolist()) if ids.dtype != "str" else ids
+    if ids.dtype == object and any(isinstance(value, str) for value in ids):  # 7 beside "7 "
+        ids = pd.Index([value if isinstance(value, str) else tidy_text(value) for value in ids])
+    if ids.dtype == "str":
+        ids = ids.str.strip()
+        ids = ids.where(~ids.str.lower().isin(BLANKS))
+    merged, ids = pd.factorize(ids, sort=sort)
     return np.append(merged, -1)[codes], ids
 
 

@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 import sklearn_prenatal as prenatal
 from sklearn_prenatal import datasets
 from sklearn_prenatal.fetal import birth_weight_learners
+from sklearn_prenatal.newborn import HemoglobinRatio
 from sklearn_prenatal.tables import AsOf
 
 
@@ -89,6 +90,9 @@ def _newborn_jobs():
     yield Job(prenatal.TukeyParetoScaler(), X, y, "TYR", in_kg, {})
     X = prenatal.TukeyParetoScaler().fit_transform(X)
     yield Job(prenatal.SplineElasticNetGA(n_splines=2), X, y, "TYR", None, {})
+    fetal = 100 * births["hb_ratio"]
+    X = births[["sex", "birth_weight"]].assign(HbF=fetal, HbA=100 - fetal)
+    yield Job(HemoglobinRatio(), X, y, "HbA", in_kg, {})
 
 
 @pytest.fixture(scope="session")
@@ -103,7 +107,9 @@ def fitted(jobs):
         return {name: job.fit() for name, job in jobs.items()}
 
 
-@pytest.fixture(params=sorted({*prenatal.__all__, "AsOf"} - {"pivot_scans", "read_table"}))
+@pytest.fixture(
+    params=sorted({*prenatal.__all__, "AsOf", "HemoglobinRatio"} - {"pivot_scans", "read_table"})
+)
 def name(request):
     return request.param
 

@@ -73,9 +73,12 @@ def test_an_empty_row_changes_no_other(job, model):
 def test_a_cell_that_is_no_number_is_named(job, model, value):
     X = job.X.astype({job.column: object if isinstance(value, str) else float})
     X.loc[X.index[0], job.column] = value
-    for action in (lambda: job.fit(X), lambda: getattr(model, job.method)(X)):
+    for action in (
+        lambda: getattr(job.fit(X), job.method)(X),
+        lambda: getattr(model, job.method)(X),
+    ):
         result, said = complaints(action)
-        assert job.column in said or (job.method == "transform" and hasattr(result, "fit"))
+        assert job.column in said
     if result is not None and job.method != "transform":
         blank = job.X.assign(**{job.column: job.X[job.column].mask(X.index == X.index[0])})
         assert_allclose(result, job.run(model, blank))
