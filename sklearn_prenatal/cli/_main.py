@@ -5,11 +5,14 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from .. import __version__
 from ..exceptions import AmbiguousDateError
+lazy from ..app import serve
 lazy from ._birth_weight import predict_birth_weights
+lazy from ._risk import report_risks
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -17,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
     try:
         options.run(options)
-    except (OSError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         sys.exit(f"Error: {_with_flags(error)}")
 
 
@@ -39,7 +42,32 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_file_flags(births)
     births.set_defaults(run=lambda options: predict_birth_weights(options))
+
+    summary = "report each woman's trisomy risks, and audit the laboratory's markers"
+    risks = commands.add_parser("risk", help=summary, description=summary)
+    risks.add_argument("file", type=Path, help="one row per woman")
+    risks.add_argument(
+        "--parameters",
+        default="fmf_combined",
+        help="fmf_combined (the default), prc3, or your own JSON file",
+    )
+    risks.add_argument("--cutoff", type=_probability, help="as in 1/150 (default: the parameters')")
+    _add_file_flags(risks)
+    risks.set_defaults(run=lambda options: report_risks(options))
+
+    summary = "serve the risk explorer on this computer alone"
+    app = commands.add_parser("app", help=summary, description=summary)
+    app.add_argument("--port", type=int, default=8000, help="(default: 8000)")
+    app.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    app.set_defaults(run=lambda options: serve(options.port, not options.no_browser))
     return parser
+
+
+def _probability(text: str) -> float:
+    try:
+        return float(Fraction(text))
+    except ValueError, ZeroDivisionError:
+        raise argparse.ArgumentTypeError(f"write it as 1/150 or 0.0067, not {text!r}") from None
 
 
 def _add_file_flags(command: argparse.ArgumentParser) -> None:

@@ -20,7 +20,7 @@ from ._names import (
     words_of,
 )
 from ._synonyms import SYNONYMS
-from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name
+from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name, units_of
 lazy from ._table import Table
 
 _UNITS = {unit for measure in MEASURES.values() for unit in measure.units}
@@ -55,18 +55,18 @@ def _spellings(measure: str) -> list[str]:
 def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
     """Score each name from 0 to 100 against a measure's spellings, or give 0 if it is unlike."""
     spellings = _spellings(measure)
-    units = ["", *MEASURES[measure].units] if measure in MEASURES else [""]
+    units = units_of(measure)
     words = [[w for w in words_of(name) if not w.isdecimal()] for name in names]
     bare = [[w for w in own if unit_name(w) not in _UNITS] for own in words]
     typed, usual = [" ".join(w) for w in bare], [" ".join(usual_words(w)) for w in bare]
     usual_spellings = [" ".join(usual_words(spelling.split())) for spelling in spellings]
-    glued = [spelling.replace(" ", "") + unit for spelling in spellings for unit in units]
+    glued = [spelling.replace(" ", "") for spelling in spellings]
+    glued += [glued[0] + unit for unit in units]
 
     similar = process.cdist(typed, spellings + usual_spellings, scorer=fuzz.token_sort_ratio)
     contained = process.cdist(usual, usual_spellings, scorer=fuzz.token_set_ratio) == 100
-    slips = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance)
-    # Two letters and a unit are one slip from too much: "bw" in "g" from the protein BSG.
-    one_slip = slips <= [len(spelling) > 2 or not unit for spelling in spellings for unit in units]
+    one_slip = process.cdist(["".join(w) for w in words], glued, scorer=distance.OSA.distance) <= 1
+    one_slip |= process.cdist(["".join(w) for w in bare], glued, scorer=distance.OSA.distance) <= 1
     score = similar.max(axis=1)
     least = np.where(contained.any(axis=1) | one_slip.any(axis=1), _ALIKE, 0)
     return np.where(score >= _ALIKE, score, least)
@@ -89,6 +89,8 @@ def _resembling(
     for measure in wanted if unread else ():
         held = header.positions.get(measure, {})
         lacking = visits - held.keys() if Column(measure).per_scan else set()
+        if held and None not in held:  # a repeated measure, such as pappa_mom_1
+            lacking |= {header.columns[p].visit for p in unread} - {None, *held}
         if held and not lacking:
             continue
         scores = _likeness([names[position] for position in unread], measure)
