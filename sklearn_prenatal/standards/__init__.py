@@ -1,4 +1,4 @@
-"""Growth charts, centiles and dating."""
+"""Growth charts, Doppler references, centiles and dating."""
 
 from ._catalogue import growth_charts
 from ._chart import GrowthChart

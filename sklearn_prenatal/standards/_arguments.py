@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from ..exceptions import InvalidValueError
-from ..tables import MEASURES, Table, dated_by, parse_labels
+from ..exceptions import InvalidValueError, UnitError
+from ..tables import MEASURES, Table, dated_by, parse_labels, parse_name
 from ._equations import NICHD_GROUPS
 
 _OPTION_LIMITS = {"cv": (0.01, 0.5, "a fraction"), "term_weight": (1500, 6000, "grams")}
@@ -23,8 +23,38 @@ def read_arguments(measures: Mapping[str, ArrayLike], **options: Any) -> dict[st
         {name: array.ravel() for name, array in zip(measures, arrays, strict=True)},
         index=index if index is not None and shape == index.shape else None,
     )
-    read = Table(frame, **options).read(values=list(measures))
+    try:
+        read = Table(frame, **options).read(values=list(measures))
+    except UnitError:
+        # A Series keeps its name when it is converted, so `ac_cm` counts only where mm cannot be.
+        frame.columns = [_with_unit(*item) for item in measures.items()]
+        read = Table(frame, **options).read(values=list(measures))
     return {name: numbers.reshape(shape) for name, numbers in read.items()}
+
+
+def named_measure(argument: object) -> str | None:
+    """Return the size that a Series is named after, if it is one of the vocabulary."""
+    name = getattr(argument, "name", None)
+    measure = parse_name(name).measure if isinstance(name, str) else ""
+    return measure if dated_by(measure) else None
+
+
+def _with_unit(measure: str, argument: object) -> str:
+    name = getattr(argument, "name", None)
+    unit = parse_name(name).unit if isinstance(name, str) else None
+    return (
+        f"{measure}_{unit}" if measure in MEASURES and unit in MEASURES[measure].units else measure
+    )
+
+
+def refuse_other_measure(argument: object, measure: str) -> None:
+    """Refuse a Series that is named after a length where a weight is charted, and the like."""
+    named = named_measure(argument)
+    if named and measure in MEASURES and MEASURES[named].units != MEASURES[measure].units:
+        raise ValueError(
+            f"The values are named after {named!r}, but the chart is of {measure!r}. Pass "
+            f"measure={named!r}, or rename them."
+        )
 
 
 def _cells(argument: ArrayLike) -> NDArray:
@@ -49,11 +79,17 @@ def shaped_like(result: NDArray, *arguments: object) -> Any:
 
 
 def chartable(measure: str | None) -> str:
-    """Return `measure`, if it is a size that changes with gestational age."""
-    sizes = [name for name in MEASURES if dated_by(name)]
-    if measure not in sizes:
-        raise ValueError(f"measure must be one of {sizes}, not {measure!r}.")
-    return measure
+    """Return the usual name of a size, or of a measure of the user's own."""
+    name = parse_name(measure).measure if isinstance(measure, str) else ""
+    if not name or (name in MEASURES and not dated_by(name)):
+        sizes = [size for size in MEASURES if dated_by(size)]
+        raise ValueError(f"measure must be one of {sizes} or a name of your own, not {measure!r}.")
+    return name
+
+
+def age_of(measure: str) -> str:
+    """Return the age that a measure is charted against; a user's own is taken at a scan."""
+    return dated_by(measure) or "ga"
 
 
 def centile_to_z(centile: ArrayLike) -> NDArray:

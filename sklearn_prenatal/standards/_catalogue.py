@@ -5,8 +5,11 @@ from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from . import _doppler as doppler
 from . import _equations as eq
 from ._distributions import Distribution
 
@@ -23,6 +26,7 @@ class Curves(NamedTuple):
     sexes: Sexes = POOLED
     needs: tuple[str, ...] = ()
     accepts: tuple[str, ...] = ()
+    source: str | None = None  # where it is not the chart's
 
 
 class Standard(NamedTuple):
@@ -37,6 +41,7 @@ def _both_weights(curves: Curves) -> dict[str, Curves]:
     return {"efw": curves, "birth_weight": curves}
 
 
+_DRUKKER = "Drukker et al. (2020), Am J Obstet Gynecol 222:602.e1"
 _CHARTS = {
     "hadlock_1984": Standard(
         {m: Curves(partial(eq.hadlock_1984, m), (98, 280)) for m in ("ac", "bpd", "hc", "fl")},
@@ -66,7 +71,11 @@ _CHARTS = {
         "Stirnemann et al. (2017), Ultrasound Obstet Gynecol 49:478",
     ),
     "intergrowth_2020": Standard(
-        {"efw": Curves(eq.intergrowth_2020, (126, 287))},
+        {"efw": Curves(eq.intergrowth_2020, (126, 287))}
+        | {
+            m: Curves(partial(doppler.intergrowth_umbilical, m), (168, 280), source=_DRUKKER)
+            for m in ("ua_pi", "ua_ri", "ua_sd")
+        },
         "hadlock_1985_hc_ac_fl",
         "Stirnemann et al. (2020), Ultrasound Obstet Gynecol 56:946",
     ),
@@ -111,6 +120,17 @@ _CHARTS = {
         None,
         "Mikolajczyk et al. (2011), Lancet 377:1855",
     ),
+    "ciobanu_2019": Standard(
+        {"ua_pi": Curves(doppler.ciobanu_umbilical, (140, 293))}
+        | {m: Curves(partial(doppler.ciobanu_cerebral, m), (140, 293)) for m in ("mca_pi", "cpr")},
+        None,
+        "Ciobanu et al. (2019), Ultrasound Obstet Gynecol 53:465",
+    ),
+    "gomez_2008": Standard(
+        {"uta_pi": Curves(doppler.gomez_uterine, (77, 287))},
+        None,
+        "Gomez et al. (2008), Ultrasound Obstet Gynecol 32:128",
+    ),
 }
 
 
@@ -122,10 +142,10 @@ def standard(name: str) -> Standard:
     return _CHARTS[name]
 
 
-def only_weight(name: str) -> str:
-    """Return the weight that a chart is named for."""
+def main_measure(name: str) -> str:
+    """Return the weight that a chart is named for, or its only measure."""
     measures = list(standard(name).measures)
-    if measures[0] not in ("efw", "birth_weight"):
+    if len(measures) > 1 and measures[0] not in ("efw", "birth_weight"):
         raise ValueError(f"Name the measure of {name!r}: one of {measures}.")
     return measures[0]
 
@@ -138,6 +158,18 @@ def published_curves(name: str, measure: str) -> Curves:
         advice = f" Charts of {measure!r}: {others}." if others else ""
         raise ValueError(f"{name!r} is a chart of {list(measures)}, not of {measure!r}.{advice}")
     return measures[measure]
+
+
+def widest_cover(measure: str, weeks: NDArray) -> tuple[str, Curves] | None:
+    """Find the chart without options that covers most of these ages, and then reaches furthest."""
+    days = np.rint(7 * weeks)
+    ranked = [
+        (np.sum((days >= curves.days[0]) & (days <= curves.days[1])), curves.days[1], name)
+        for name, chart in _CHARTS.items()
+        if (curves := chart.measures.get(measure)) and not curves.needs
+    ]
+    count, _, name = max(ranked, default=(0, 0, ""))
+    return (name, _CHARTS[name].measures[measure]) if count else None
 
 
 def growth_charts() -> pd.DataFrame:
@@ -167,7 +199,7 @@ def growth_charts() -> pd.DataFrame:
             "sex": {POOLED: "unused", BY_SEX: "required"}.get(curves.sexes, "optional"),
             "needs": ", ".join(curves.needs),
             "efw_formula": chart.efw_formula if measure == "efw" else None,
-            "source": chart.source,
+            "source": curves.source or chart.source,
         }
         for name, chart in _CHARTS.items()
         for measure, curves in chart.measures.items()

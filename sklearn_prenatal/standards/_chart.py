@@ -12,18 +12,31 @@ from .._migrations import STATE_VERSION, migrate
 from .._validation import one_of
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning
-from ..tables import AgeFormat, dated_by, parse_sex
-from ._arguments import as_male, centile_to_z, chartable, read_arguments, read_option, shaped_like
-from ._catalogue import POOLED, Curves, only_weight, published_curves
-from ._cohort import fit_centiles
+from ..tables import AgeFormat, Table, parse_sex
+from ._arguments import (
+    age_of,
+    as_male,
+    centile_to_z,
+    chartable,
+    named_measure,
+    read_arguments,
+    read_option,
+    refuse_other_measure,
+    shaped_like,
+)
+from ._catalogue import POOLED, Curves, main_measure, published_curves, standard, widest_cover
+from ._cohort import find_outliers, fit_centiles
 from ._distributions import Average, Distribution
+from ._formulas import FORMULAS
+from ._pairing import check_formula
 from ._tabulated import Tabulated, read_centiles, table_curves
 
 _HALF_A_DAY = 0.5 / 7  # 42+6 is often stored as 42.9
+_NO_BIRTH_WEIGHTS = (10, 400)  # medians too large for kilograms or pounds, and too small for grams
 
 
 class GrowthChart:
-    """The distribution of a fetal or newborn size at each gestational age.
+    """The distribution of a size or a Doppler index at each gestational age.
 
     Sizes are in grams or millimetres. Arguments broadcast, and a Series gives a Series. An age over
     half a day outside the chart, or a missing input, gives NaN; one warning counts them by cause.
@@ -34,7 +47,11 @@ class GrowthChart:
         A name from :func:`growth_charts`, or a table of centiles with the columns ``ga``,
         optionally ``sex``, and two or more such as ``p10``, ``p50`` and ``p90``.
     measure : str, optional
-        Such as ``"ac"`` or ``"birth_weight"``. It may be left out for a published chart's weight.
+        Such as ``"ac"``, ``"ua_pi"`` or ``"birth_weight"``. It may be left out for a published
+        chart's weight. A table may chart any positive measure, under the name of its columns.
+    efw_formula : str, optional
+        The formula that a chart of `efw` was made for, by default the published one. A table whose
+        measurements show that its weights are by another is refused; ``"any"`` allows it.
     unknown_sex : {"nan", "average"}, default="nan"
         What a blank sex gives on a chart with no pooled curves: NaN, or the mean of the boys'
         and girls' centiles.
@@ -58,6 +75,8 @@ class GrowthChart:
         Whether boys and girls have their own curves, and whether a blank sex gives NaN.
     table : DataFrame or None
         The centiles, for a chart that is not a published one.
+    outliers : array or Series of bool, or None
+        The pairs that :meth:`from_cohort` left out.
 
     See Also
     --------
@@ -74,11 +93,14 @@ class GrowthChart:
     90
     """
 
+    outliers: Any = None
+
     def __init__(
         self,
         chart: str | pd.DataFrame | Tabulated,
         measure: str | None = None,
         *,
+        efw_formula: str | None = None,
         unknown_sex: str = "nan",
         sex_codes: Mapping[Any, str] | None = None,
         ga_format: AgeFormat = "auto",
@@ -88,12 +110,16 @@ class GrowthChart:
         self.table = chart if isinstance(chart, pd.DataFrame) else None
         self._centiles: Tabulated | None = None
         if isinstance(chart, str):
-            self.name, self.measure = chart, only_weight(chart) if measure is None else measure
+            self.name, self.measure = (
+                chart,
+                main_measure(chart) if measure is None else chartable(measure),
+            )
         else:
             self.name, self.measure = "table", chartable(measure)
             is_read = isinstance(chart, tuple)  # by CentileTransformer, once, at fit
             self._centiles = chart if is_read else read_centiles(chart, self.measure)
         self._curves = self._find_curves()
+        self.efw_formula = self._find_formula(efw_formula)
         self.unknown_sex = unknown_sex
         self.sex_codes = sex_codes
         self.ga_format = ga_format
@@ -114,14 +140,15 @@ class GrowthChart:
         values: ArrayLike,
         *,
         male: ArrayLike | None = None,
-        measure: str = "birth_weight",
+        measure: str | None = None,
         ga_range: tuple[float, float] | None = None,
         ga_format: AgeFormat = "auto",
     ) -> Self:
         """Fit a chart to a cohort's own sizes.
 
-        The median and the spread of the log size are smooth in age and resist outliers. The
-        centiles around them are the cohort's own, so a tenth of it lies above the 90th.
+        The median and the spread of the log size are smooth in age, and the centiles around them
+        are the cohort's own, so a tenth of it lies above the 90th. Pairs over 3.5 SDs from the
+        rest, as misdated ones are, do not count, unless they are light babies at birth.
 
         Parameters
         ----------
@@ -130,8 +157,8 @@ class GrowthChart:
         male : array-like, optional
             True or 1 for a boy, 0 for a girl and NaN where unknown, as from
             :func:`~sklearn_prenatal.tables.parse_sex`. Ten of each give curves by sex.
-        measure : str, default="birth_weight"
-            What `values` holds.
+        measure : str, optional
+            What `values` holds: by default what the Series is named after, or else birth weight.
         ga_range : (float, float), optional
             The weeks to cover, by default the cohort's. Beyond those, curves are extrapolated.
         ga_format : {"auto", "decimal", "weeks.days"}, default="auto"
@@ -142,10 +169,18 @@ class GrowthChart:
         GrowthChart
             Its `table` holds the centiles by day, and ``GrowthChart(table, measure)`` restores it.
         """
-        age = dated_by(chartable(measure))
+        measure = chartable(measure or named_measure(values) or _birth_weight(values))
+        refuse_other_measure(values, measure)
+        age = age_of(measure)
         read = read_arguments({age: ga, measure: values}, ga_format=ga_format)
-        table = fit_centiles(read[age], read[measure], as_male(male), ga_range)
-        return cls(table, measure, ga_format=ga_format)
+        weeks, sizes = read[age], read[measure]
+        is_far = find_outliers(measure, weeks, sizes)
+        table = fit_centiles(
+            measure, weeks, np.where(is_far, np.nan, sizes), as_male(male), ga_range
+        )
+        chart = cls(table, measure, ga_format=ga_format)
+        chart.outliers = shaped_like(is_far, ga, values, male)
+        return chart
 
     def value(
         self,
@@ -159,7 +194,7 @@ class GrowthChart:
         if centile is not None and z is not None:
             raise ValueError("Pass either centile or z, not both.")
         scores = centile_to_z(50 if centile is None else centile) if z is None else z
-        age = dated_by(self.measure)
+        age = age_of(self.measure)
         weeks = read_arguments({age: ga}, ga_format=self.ga_format)[age]
         male = self._read_sex(sex)
         sizes = self.from_z(scores, weeks, male)
@@ -168,7 +203,8 @@ class GrowthChart:
 
     def zscore(self, values: ArrayLike, ga: ArrayLike, *, sex: ArrayLike | None = None) -> Any:
         """Return the z-scores of the sizes `values` at the ages `ga`."""
-        age = dated_by(self.measure)
+        refuse_other_measure(values, self.measure)
+        age = age_of(self.measure)
         read = read_arguments({age: ga, self.measure: values}, ga_format=self.ga_format)
         male = self._read_sex(sex)
         scores = self.to_z(read[self.measure], read[age], male)
@@ -202,6 +238,11 @@ class GrowthChart:
         """Mark the ages, in weeks, that the chart does not cover."""
         return (weeks < self.ga_range[0] - _HALF_A_DAY) | (weeks > self.ga_range[1] + _HALF_A_DAY)
 
+    def check_formula(self, table: Table) -> None:
+        """Refuse a table whose measurements show that its `efw` is not by this chart's formula."""
+        if self.efw_formula not in (None, "any"):
+            check_formula(table, self.efw_formula, self.name)
+
     def __repr__(self) -> str:
         return f"GrowthChart({self.name!r}, {self.measure!r})"
 
@@ -212,6 +253,18 @@ class GrowthChart:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(migrate(GrowthChart, state))
         self._curves = self._find_curves()
+        self.efw_formula = self._find_formula(self.efw_formula)
+
+    def _find_formula(self, given: str | None) -> str | None:
+        if given is None:
+            is_published = self._centiles is None and self.measure == "efw"
+            return standard(self.name).efw_formula if is_published else None
+        if given != "any" and (self.measure != "efw" or given not in FORMULAS):
+            raise ValueError(
+                "efw_formula is for a chart of 'efw', and must be 'any' or a name from "
+                f"efw_formulas(), not {given!r}."
+            )
+        return given
 
     def _find_curves(self) -> Curves:
         if self._centiles is None:
@@ -228,11 +281,23 @@ class GrowthChart:
         if self.uses_sex:
             members = {"female": male == 0, "male": male == 1, None: np.isnan(male)}
         result = np.full(np.broadcast(given, ages, male, *self.options.values()).shape, np.nan)
-        with np.errstate(all="ignore"):
-            for sex, is_member in members.items():
-                if is_member.any() and (curves := self._distribution(ages, sex)) is not None:
-                    np.copyto(result, getattr(curves, direction)(given), where=is_member)
+        for sex, is_member in members.items():
+            if not is_member.any():
+                continue
+            if is_member.ndim == 1 and not is_member.all():  # spare the other sex's pregnancies
+                rows = np.flatnonzero(is_member)
+                own = (a.take(rows, -1) if a.shape[-1:] == male.shape else a for a in (given, ages))
+                result[..., rows] = self._evaluate_sex(direction, *own, sex=sex)
+            else:
+                np.copyto(
+                    result, self._evaluate_sex(direction, given, ages, sex=sex), where=is_member
+                )
         return result
+
+    def _evaluate_sex(self, direction: str, given: NDArray, weeks: NDArray, sex: str | None) -> Any:
+        with np.errstate(all="ignore"):
+            curves = self._distribution(weeks, sex)
+            return np.nan if curves is None else getattr(curves, direction)(given)
 
     def _distribution(self, weeks: NDArray, sex: str | None) -> Distribution | None:
         equation = self._curves.equation
@@ -252,19 +317,41 @@ class GrowthChart:
         return parse_sex(sex, self.sex_codes)
 
 
+def _birth_weight(values: ArrayLike) -> str:
+    """Take values that have no telling name for birth weights, unless they cannot be."""
+    numbers = pd.to_numeric(pd.Series(np.ravel(values)), errors="coerce")
+    if _NO_BIRTH_WEIGHTS[0] < numbers.median() < _NO_BIRTH_WEIGHTS[1]:
+        raise ValueError(
+            f"Values around {numbers.median():g} are no birth weights in grams. Say what they are, "
+            "as in measure='ac'."
+        )
+    return "birth_weight"
+
+
+def _span(days: tuple[float, float]) -> str:
+    return "{}+{} to {}+{} weeks".format(*divmod(round(days[0]), 7), *divmod(round(days[1]), 7))
+
+
+def _out_of_range(chart: GrowthChart, weeks: NDArray) -> str:
+    """Give a chart's range, and a published chart that covers the ages `weeks` beyond it."""
+    text = f"outside {_span(chart._curves.days)}"
+    if other := widest_cover(chart.measure, weeks):
+        text += f" ({other[0]!r} covers {_span(other[1].days)})"
+    return text
+
+
 def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray, NDArray]]) -> None:
     """Warn once of the NaN results of charts, from given sizes or scores, weeks and sexes."""
-    causes = []
+    causes: dict[str, list[str]] = {}
     category: type[Warning] = MissingDataWarning
     for chart, result, given, weeks, male in lookups:
         lost = np.isnan(result) & ~np.isnan(given)
         if not lost.any():
             continue
-        first, last = ("{}+{}".format(*divmod(round(7 * age), 7)) for age in chart.ga_range)
-        outside = chart.is_outside(weeks)
-        category = ExtrapolationWarning if (lost & outside).any() else category
+        outside = lost & chart.is_outside(weeks)
+        category = ExtrapolationWarning if outside.any() else category
         suspects: dict[str, Any] = {
-            f"outside {first} to {last} weeks": outside,
+            _out_of_range(chart, np.broadcast_to(weeks, outside.shape)[outside]): outside,
             "without a gestational age": np.isnan(weeks),
             "without a sex": np.isnan(male) & chart.needs_sex,
             **{f"without a {name}": np.isnan(value) for name, value in chart.options.items()},
@@ -272,7 +359,8 @@ def warn_of_gaps(lookups: Iterable[tuple[GrowthChart, NDArray, NDArray, NDArray,
         }
         for cause, applies in suspects.items():
             if count := np.sum(lost & applies):
-                causes.append(f"{count} of {chart.measure!r} {cause}")
+                causes.setdefault(chart.name, []).append(f"{count} of {chart.measure!r} {cause}")
             lost = lost & ~applies
     if causes:
-        warn(f"The chart gives NaN for {'; '.join(causes)}.", category)
+        told = (f"The chart {name!r} gives NaN for {'; '.join(c)}." for name, c in causes.items())
+        warn(" ".join(told), category)

@@ -2,6 +2,7 @@
 
 ln size = median(age) + sex + spread(age) * residual. The median is a restricted cubic spline in
 ln age, and the centiles of the residual are the cohort's own, so no shape is assumed for them.
+Misdated pairs would bend any such curve, so `find_outliers` marks them first.
 """
 
 import numpy as np
@@ -11,16 +12,58 @@ lazy from statsmodels.robust.norms import HuberT
 lazy from statsmodels.robust.robust_linear_model import RLM
 
 from .._numerics.splines import restricted_cubic_basis
-from ..tables import MEASURES
+from ..tables import MEASURES, dated_by
 
 _MIN_PAIRS = 20
 _CENTILES = np.array([1, 3, 5, 10, 25, 50, 75, 90, 95, 97, 99])
 _TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapolated
 _PAIRS_PER_TERM = 20
 _HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for normal ones
+_FARTHEST = 3.5  # SDs
+_MAD_TO_SD = 1.4826
+# The share by which a continued line may be wrong. Growth slows, so true sizes lie below it.
+_DOUBT_ABOVE, _DOUBT_BELOW = 0.1, 0.35
+_GROWING = ("crl", "bpd", "ofd", "hc", "ac", "fl", "hl", "mad", "apad", "tad", "ttd", "fta", "efw")
+
+
+def find_outliers(measure: str, weeks: NDArray, sizes: NDArray) -> NDArray:
+    """Mark the sizes that lie far from the running median at their age.
+
+    The youngest and oldest ages are where misdated rows gather, so they are judged against a line
+    that continues the rest. A light baby at birth is no outlier: a cohort has growth restriction.
+    """
+    is_far, complete = np.zeros(sizes.shape, dtype=bool), ~np.isnan(weeks + sizes) & (sizes > 0)
+    x, y = np.log(weeks[complete]), np.log(sizes[complete])
+    if len(x) < 2 * _MIN_PAIRS:
+        return is_far
+    inner = (x >= np.quantile(x, 0.08)) & (x <= np.quantile(x, 0.92))
+    ages, medians = _running_median(x[inner], y[inner], min(len(x) // 15, 15))
+    if len(ages) < 2:
+        return is_far
+    reach = (len(ages) + 1) // 3  # neighbouring medians are too noisy to give a slope
+    slopes = (medians[reach:] - medians[:-reach]) / (ages[reach:] - ages[:-reach])
+    beyond = x - x.clip(ages[0], ages[-1])
+    continued = beyond * np.where(beyond < 0, slopes[0], slopes[-1])
+    residuals = y - np.interp(x, ages, medians) - continued
+    spreads = _running_median(x[inner], abs(residuals[inner]), min(len(x) // 80 + 1, 6))
+    limit = _FARTHEST * _MAD_TO_SD * np.interp(x, *spreads)
+    is_high = residuals > limit + _DOUBT_ABOVE * abs(continued)
+    is_low = residuals < -limit - _DOUBT_BELOW * abs(continued)
+    if dated_by(measure) == "ga_delivery":
+        is_low[:] = False
+    is_far[complete] = (is_high | is_low) & (limit > 1e-9)
+    return is_far
+
+
+def _running_median(x: NDArray, y: NDArray, n_groups: int) -> tuple[NDArray, NDArray]:
+    """Give the medians of `x` and `y` in groups of neighbouring `x`, keeping ties together."""
+    groups = np.searchsorted(np.quantile(x, np.arange(1, n_groups) / n_groups), x)
+    medians = pd.DataFrame({"x": x, "y": y}).groupby(groups).median()
+    return medians["x"].to_numpy(), medians["y"].to_numpy()
 
 
 def fit_centiles(
+    measure: str,
     weeks: NDArray,
     sizes: NDArray,
     male: NDArray,
@@ -31,6 +74,10 @@ def fit_centiles(
     limits = MEASURES["ga"]
     if ga_range is not None and not limits.lowest <= ga_range[0] <= ga_range[1] <= limits.highest:
         raise ValueError(f"ga_range must be the first and last age in weeks, not {ga_range}.")
+    if (sizes <= 0).any():
+        raise ValueError(
+            f"A chart needs positive values, but {measure!r} has {np.nanmin(sizes):g}."
+        )
     complete = ~np.isnan(weeks + sizes)
     weeks, sizes, male = (array[complete] for array in np.broadcast_arrays(weeks, sizes, male))
     if len(weeks) < _MIN_PAIRS:
@@ -62,6 +109,9 @@ def fit_centiles(
     if by_sex:
         centred = median + np.outer(spread, _offsets((y - design @ coef) / scale, centiles))
         logs |= {"female": centred - coef[-1] / 2, "male": centred + coef[-1] / 2}
+    if measure in _GROWING:  # a spread that narrows where scans are few must not lower a centile
+        middle = min(np.searchsorted(at, np.median(x)), len(at) - 1)
+        logs = {sex: _never_falling(rows, middle) for sex, rows in logs.items()}
     sizes_by_day = np.exp(np.vstack(list(logs.values())))
     columns = {"ga": np.tile(grid, len(logs))}
     if by_sex:
@@ -69,6 +119,12 @@ def fit_centiles(
     return pd.DataFrame(
         columns | {f"p{c}": s for c, s in zip(centiles, sizes_by_day.T, strict=True)}
     )
+
+
+def _never_falling(curves: NDArray, middle: int) -> NDArray:
+    """Level each column where it would fall with age, working outwards from the row `middle`."""
+    earlier = np.minimum.accumulate(curves[middle::-1])[::-1]
+    return np.vstack([earlier[:-1], np.maximum.accumulate(curves[middle:])])
 
 
 def _design(x: NDArray, knots: NDArray, sex: NDArray | None) -> NDArray:

@@ -43,6 +43,20 @@ class LogNormal(NamedTuple):
         return np.exp(self.mean + z * self.sd)
 
 
+class ExponentialNormal(NamedTuple):
+    """Manly's exponential transformation: z = (exp(skew (y - mean) / sd) - 1) / skew."""
+
+    mean: NDArray
+    sd: NDArray
+    skew: float
+
+    def to_z(self, values: NDArray) -> NDArray:
+        return np.expm1(self.skew * (values - self.mean) / self.sd) / self.skew
+
+    def from_z(self, z: NDArray) -> NDArray:
+        return self.mean + self.sd * np.log1p(self.skew * z) / self.skew
+
+
 class LogLMS(NamedTuple):
     """Cole's LMS method, applied to the logarithm of the size."""
 
@@ -125,14 +139,17 @@ class Centiles(NamedTuple):
     """
 
     knots: NDArray  # increasing z-scores, of shape (k,)
-    logs: NDArray  # of shape (..., k), increasing along the last axis
+    logs: NDArray  # of shape (k, ...), increasing along the first axis
     by_centile: bool = False
 
     def to_z(self, values: NDArray) -> NDArray:
         y = np.log(values)
-        inner = np.clip(y, self.logs[..., 0], self.logs[..., -1])
-        below = np.sum(self.logs[..., 1:-1] < inner[..., None], axis=-1)
-        low, high = self._log_at(below), self._log_at(below + 1)
+        inner = np.minimum(np.maximum(y, self.logs[0]), self.logs[-1])
+        passed = np.zeros(inner.shape, dtype=np.uint8)  # bytes add up several times faster
+        for curve in self.logs[1:-1]:
+            passed += curve < inner
+        below = passed.astype(np.intp)
+        low, high = self._around(below)
         steps = ndtr(self.knots) if self.by_centile else self.knots
         at = steps[below] + (inner - low) / (high - low) * np.diff(steps)[below]
         return (ndtri(at) if self.by_centile else at) + (y - inner) / self._tail_slope(y < inner)
@@ -140,21 +157,22 @@ class Centiles(NamedTuple):
     def from_z(self, z: NDArray) -> NDArray:
         inner = np.clip(z, self.knots[0], self.knots[-1])
         below = np.searchsorted(self.knots[1:-1], inner)
-        low, high = self._log_at(below), self._log_at(below + 1)
+        low, high = self._around(below)
         steps, at = (ndtr(self.knots), ndtr(inner)) if self.by_centile else (self.knots, inner)
         y = low + (at - steps[below]) / np.diff(steps)[below] * (high - low)
         return np.exp(y + (z - inner) * self._tail_slope(z < inner))
 
-    def _log_at(self, knot: NDArray) -> NDArray:
-        if not np.ndim(knot):
-            return self.logs[..., knot]
-        shape = np.broadcast_shapes(knot.shape, self.logs.shape[:-1])
-        logs = np.broadcast_to(self.logs, (*shape, len(self.knots)))
-        return np.take_along_axis(logs, np.broadcast_to(knot, shape)[..., None], axis=-1)[..., 0]
+    def _around(self, below: NDArray) -> tuple[NDArray, NDArray]:
+        """Give the logs at the knots `below`, and at the next ones."""
+        if not np.ndim(below):
+            return self.logs[below], self.logs[below + 1]
+        n_ages = self.logs[0].size
+        cells = below * n_ages + np.arange(n_ages).reshape(self.logs.shape[1:])
+        return self.logs.take(cells), self.logs[1:].take(cells)
 
     def _tail_slope(self, is_low: NDArray) -> NDArray:
         z, logs, last = self.knots, self.logs, len(self.knots) - 1
         upper, lower = (last + 1) // 2, last // 2
-        low = (logs[..., upper] - logs[..., 0]) / (z[upper] - z[0])
-        high = (logs[..., last] - logs[..., lower]) / (z[last] - z[lower])
+        low = (logs[upper] - logs[0]) / (z[upper] - z[0])
+        high = (logs[last] - logs[lower]) / (z[last] - z[lower])
         return np.where(is_low, low, high)

@@ -10,7 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
+from numpy.polynomial.polynomial import polyval, polyvander
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
@@ -137,10 +137,13 @@ def intergrowth_newborn(measure: str, w: NDArray, sex: str) -> Spliced | SkewT:
 
 
 def who_2017(measure: str, w: NDArray, sex: str | None) -> Centiles:
-    logs = polyval(w[..., None], _array("who_2017", measure, sex or "pooled").T, tensor=False)
-    # Some of the outer curves meet or cross, and only an increasing row can be inverted.
-    logs = np.sort(logs) + 1e-10 * np.arange(logs.shape[-1])
-    return Centiles(ndtri(_array("who_2017", "centiles") / 100), logs, by_centile=True)
+    """Each centile's log size is a quartic in the age."""
+    coefficients = _array("who_2017", measure, sex or "pooled").copy()
+    # Two of the boys' curves are the same, and only increasing centiles can be inverted.
+    coefficients[:, 0] += 1e-10 * np.arange(len(coefficients))
+    logs = coefficients @ polyvander(w.ravel(), 4).T
+    knots = ndtri(_array("who_2017", "centiles") / 100)
+    return Centiles(knots, logs.reshape(len(knots), *w.shape), by_centile=True)
 
 
 def nichd_2015(w: NDArray, sex: None, *, group: NDArray) -> LogNormal:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._validation import NONE, instance_of, one_of
 from ..tables import (
+    DOPPLER,
     MEASURES,
     AgeFormat,
     Table,
@@ -26,10 +27,10 @@ from ..tables import (
     read_input,
     scan_pairs,
 )
-from ._arguments import chartable
+from ._arguments import age_of, chartable
 from ._catalogue import standard
 from ._chart import GrowthChart, warn_of_gaps
-from ._cohort import fit_centiles
+from ._cohort import find_outliers, fit_centiles
 from ._tabulated import read_centiles
 
 _COHORT_MARGIN = 1.0  # weeks, so that the last delivery of a held-out fold still has a centile
@@ -43,7 +44,8 @@ class CentileTransformer(TransformerMixin, Estimator):
 
     Scans are dated by ``ga`` and newborn sizes by ``ga_delivery``, or by the dates that give them.
     A ``sex`` column is read where the chart has curves by sex. A size outside the chart's weeks
-    gives NaN, and one warning counts such cases by cause.
+    gives NaN, and one warning counts such cases by cause. `fit` refuses estimated weights that the
+    table's measurements show to be by another formula than the chart's.
 
     An array without names is read as pairs of an age in weeks and a size of one measure. Each
     size is replaced by its score, and an odd last column passes through.
@@ -54,7 +56,7 @@ class CentileTransformer(TransformerMixin, Estimator):
         A name from :func:`growth_charts`; ``"cohort"``, to fit charts to the training rows, which
         reach one week beyond their ages; or a :class:`GrowthChart`, with its own settings.
     measures : str or list of str, optional
-        What to score. By default, every size in the table that the chart covers.
+        What to score. By default, every size and Doppler index in the table that the chart covers.
     output : {"z", "centile"}, default="z"
         The score, which also names the columns. Centiles run from 0 to 100.
     chart_params : dict, optional
@@ -145,9 +147,14 @@ class CentileTransformer(TransformerMixin, Estimator):
         if self.chart == "cohort":
             male = self._male(table)
             for measure, (weeks, sizes) in self._read(table).items():
-                self.tables_[measure] = fit_centiles(weeks, sizes, male, margin=_COHORT_MARGIN)
+                kept = np.where(find_outliers(measure, weeks, sizes), np.nan, sizes)
+                self.tables_[measure] = fit_centiles(
+                    measure, weeks, kept, male, margin=_COHORT_MARGIN
+                )
         self._centiles = {m: read_centiles(frame, m) for m, frame in self.tables_.items()}
         charts = [self._chart(measure, table) for measure in self.measures_]
+        for chart in charts:
+            chart.check_formula(table)
         if any(chart.uses_sex for chart in charts):
             self._refuse_near_misses(table, ["sex"])
         if charts[0].needs_sex and not table.has("sex"):
@@ -180,7 +187,7 @@ class CentileTransformer(TransformerMixin, Estimator):
         table = fitted_columns(self, table, names=names, optional=self.measures_)
         given: Pairs = {}
         for measure in self.measures_:
-            stem, age = self._stem(measure), dated_by(measure)
+            stem, age = self._stem(measure), age_of(measure)
             read = table.read([age, stem])
             at = [visit in table.visits(stem) for visit in table.visits(age, stem)]
             scores = read[stem].T[at]
@@ -256,7 +263,7 @@ class CentileTransformer(TransformerMixin, Estimator):
             if len(measures) != 1:
                 raise ValueError(f"An array holds one measure: name one of {measures}.")
             second = self._stem(measures[0]) if scored else measures[0]
-            return scan_pairs(second, dated_by(measures[0]))(n_columns // 2 * 2)
+            return scan_pairs(second, age_of(measures[0]))(n_columns // 2 * 2)
 
         return read_input(
             self, X, reset=reset, min_features=2, positional=name_pairs, check_unnamed=True
@@ -267,14 +274,15 @@ class CentileTransformer(TransformerMixin, Estimator):
 
     def _choose_measures(self, table: Table) -> list[str]:
         candidates = self._candidates()
-        self._refuse_near_misses(table, candidates)
+        # Doppler indices are extras on a chart of sizes, and their short names resemble too much.
+        self._refuse_near_misses(table, [m for m in candidates if m not in DOPPLER] or candidates)
         chosen = [name for name in candidates if self.measures is not None or table.has(name)]
         if not chosen:
             advice = " Put an EFWTransformer before this step." if "efw" in candidates else ""
             raise ValueError(f"The chart scores {candidates}, but is given none of these.{advice}")
         if isinstance(self.chart, GrowthChart) and chosen != [self.chart.measure]:
             raise ValueError(f"The chart scores {self.chart.measure!r}, not {chosen}.")
-        needed = [*chosen, *map(dated_by, chosen)]
+        needed = [*chosen, *map(age_of, chosen)]
         self._refuse_near_misses(table, needed)
         for name in needed:
             if not table.has(name):
@@ -302,13 +310,13 @@ class CentileTransformer(TransformerMixin, Estimator):
 
     def _read(self, table: Table) -> Pairs:
         """Read every size in one call, so that impossible ones bring one warning."""
-        repeated = [m for m in self.measures_ if dated_by(m) == "ga" or table.visits(m) != [None]]
-        scans = list(dict.fromkeys([*repeated, *map(dated_by, repeated)]))
+        repeated = [m for m in self.measures_ if age_of(m) == "ga" or table.visits(m) != [None]]
+        scans = list(dict.fromkeys([*repeated, *map(age_of, repeated)]))
         once = filter(table.has, [*self.measures_, "ga_delivery"])
         read = table.read(scans, [name for name in once if name not in scans])
         visits, pairs = table.visits(*scans), {}
         for measure in self.measures_:
-            ages, sizes = read[dated_by(measure)], read[measure]
+            ages, sizes = read[age_of(measure)], read[measure]
             if measure in scans:
                 at = [visits.index(visit) for visit in table.visits(measure)]
                 pairs[measure] = ages.T[at], sizes.T[at]

@@ -30,7 +30,8 @@ TYPED = pd.DataFrame(
 @pytest.mark.parametrize("chart", CHARTS, ids=repr)
 def test_both_directions_agree(chart):
     rng = np.random.default_rng(0)
-    weeks, z = rng.uniform(*chart.ga_range, 300), rng.uniform(-3, 5, 300)
+    highest = 3.6 if chart.measure == "ua_sd" else 5  # its equation gives no z above 3.63
+    weeks, z = rng.uniform(*chart.ga_range, 300), rng.uniform(-3, highest, 300)
     male = rng.choice([0, 1, np.nan], 300)
     sizes = chart.from_z(z, weeks, male)
     assert_allclose(chart.to_z(sizes, weeks, male), z, 0, 1e-7)
