@@ -5,9 +5,8 @@ from typing import Any
 
 
 def _mom_transformer(state: dict[str, Any]) -> None:
-    """A fit to an array recorded neither its gestation column nor its lack of covariates."""
+    """A fit to an array did not record its lack of covariates."""
     if "markers_" in state:
-        state.setdefault("_dated_by", dict.fromkeys(state["markers_"], "ga"))
         state.setdefault("_encoding", [])
 
 

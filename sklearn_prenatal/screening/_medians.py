@@ -1,13 +1,16 @@
-"""A laboratory's medians, by robust regression.
+"""Fitting a laboratory's medians, by robust regression.
 
     log10 median = spline(weeks) + covariates' coefficients + f(weight)
 
 where f = b (weight - usual) is the log-linear model, and f = log10(1 + b (usual / weight - 1)) the
 reciprocal one. Since f is not linear in b, each reweighting for Huber's loss (Huber 1964, Ann Math
 Stat 35:73) is a Gauss-Newton step. The log-linear fit equals statsmodels' RLM.
+
+The spline is a straight line unless the data demand more. Shapes are compared by least squares on
+the pseudo-observations of the most flexible one: its fitted values plus its Winsorised residuals.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,73 +19,122 @@ lazy from statsmodels.robust.scale import mad
 
 from .._numerics.splines import quantile_knots, restricted_cubic_basis
 
-type Median = dict[str, Any]
+type Fit = dict[str, Any]
 
 _ROWS_PER_KNOT = 50
+# To bend at all, a curve must gain 6 in BIC, which is strong evidence, and 10 more to turn round.
+# Among the curves that bend, Akaike's criterion picks the number of knots.
+_FOR_A_BEND, _FOR_A_TURN, _PER_KNOT = 6.0, 10.0, 2.0
+_PILOT_STEPS, _MOST_STEPS = 3, 50
 
 
-def _design(median: Median, weeks: NDArray, covariates: NDArray) -> NDArray:
-    gestation = restricted_cubic_basis(weeks - median["centre"], median["knots"])
-    return np.column_stack([np.ones(len(weeks)), gestation, covariates])
+class Samples(NamedTuple):
+    """One marker's unaffected pregnancies."""
+
+    logs: NDArray
+    weeks: NDArray
+    weight: NDArray | None
+    covariates: NDArray
 
 
-def _weight_term(median: Median, slope: float, weight: NDArray | None) -> tuple[Any, Any]:
+def weight_term(
+    model: str, slope: float, weights: tuple[float, float, float], weight: NDArray
+) -> tuple[NDArray, NDArray]:
     """What weight adds to the log10 median, and the derivative of that by `slope`."""
-    if weight is None:
-        return 0.0, 0.0
-    lightest, usual, heaviest = median["weights"]
+    lightest, usual, heaviest = weights
     weight = np.where(np.isnan(weight), usual, weight.clip(lightest, heaviest))
-    if median["weight_model"] == "log-linear":
+    if model == "log-linear":
         return slope * (weight - usual), weight - usual
     x = usual / weight - 1
     expected = np.maximum(1 + slope * x, 0.01)
     return np.log10(expected), x / expected / np.log(10)
 
 
-def log_median(
-    median: Median, weeks: NDArray, weight: NDArray | None, covariates: NDArray
-) -> NDArray:
-    """The log10 median of each row."""
-    *coefficients, slope = median["coefficients"]
-    return (
-        _design(median, weeks, covariates) @ coefficients + _weight_term(median, slope, weight)[0]
-    )
+def fit_median(samples: Samples, n_knots: int, weight_model: str | None) -> Fit:
+    """Fit by Huber's loss, then shift the curve so that the median MoM is exactly 1.
 
-
-def fit_median(
-    logs: NDArray,
-    weeks: NDArray,
-    weight: NDArray | None,
-    covariates: NDArray,
-    n_knots: int,
-    weight_model: str | None,
-) -> Median:
-    """Fit by Huber's loss, then shift the curve so that the median MoM is exactly 1."""
-    centre, n_knots = float(np.median(weeks)), min(n_knots, len(logs) // _ROWS_PER_KNOT)
-    median: Median = {
-        "centre": centre,
+    The coefficients are the intercept, the spline's, the covariates' and then the weight's.
+    """
+    logs, weeks, weight, _ = samples
+    fit: Fit = {
+        "centre": float(np.median(weeks)),
         "weeks": (float(weeks.min()), float(weeks.max())),
-        "knots": quantile_knots(weeks - centre, n_knots) if n_knots > 2 else np.empty(0),
         "weight_model": weight_model,
     }
     if weight is not None:
-        median["weights"] = np.nanquantile(weight, [0, 0.5, 1])
-    jacobian = np.column_stack([_design(median, weeks, covariates), np.zeros(len(logs))])
-    coefficients, huber_weights = np.zeros(jacobian.shape[1]), np.ones(len(logs))
-    for iteration in range(50):
-        weight_term, jacobian[:, -1] = _weight_term(median, coefficients[-1], weight)
-        residuals = logs - jacobian[:, :-1] @ coefficients[:-1] - weight_term
-        if iteration:
-            huber_weights = HuberT().weights(residuals / (mad(residuals, center=0) + 1e-12))
-        step = _least_squares(jacobian, residuals, huber_weights)
-        coefficients += step
+        fit["weights"] = np.nanquantile(weight, [0, 0.5, 1])
+    counts = range(3, min(n_knots, len(logs) // _ROWS_PER_KNOT) + 1)
+    bent = [quantile_knots(weeks - fit["centre"], count) for count in counts]
+    shapes = [np.empty(0), *(knots for knots in bent if len(knots) > 2)]
+    fit["knots"], start = shapes[0], None
+    if len(shapes) > 1:
+        fit["knots"], start = _choose_shape(fit, samples, shapes)
+    jacobian = _jacobian(fit, samples, fit["knots"])
+    coefficients, residuals = _huber(fit, samples, jacobian, start, _MOST_STEPS)
+    coefficients[0] += np.log10(np.median(10**residuals))
+    return fit | {"coefficients": coefficients}
+
+
+def _jacobian(fit: Fit, samples: Samples, knots: NDArray) -> NDArray:
+    """The design, with a last column for the derivative of the weight term."""
+    gestation = restricted_cubic_basis(samples.weeks - fit["centre"], knots)
+    ones = np.ones(len(gestation))
+    return np.column_stack([ones, gestation, samples.covariates, 0 * ones])
+
+
+def _huber(
+    fit: Fit, samples: Samples, jacobian: NDArray, start: NDArray | None, most_steps: int
+) -> tuple[NDArray, NDArray]:
+    """The coefficients and residuals. The last column of `jacobian` is updated in place."""
+
+    def residuals_of(coefficients: NDArray) -> NDArray:
+        residuals = samples.logs - jacobian[:, :-1] @ coefficients[:-1]
+        if samples.weight is not None:
+            term, jacobian[:, -1] = weight_term(
+                fit["weight_model"], coefficients[-1], fit["weights"], samples.weight
+            )
+            residuals -= term
+        return residuals
+
+    if start is None:
+        residuals = residuals_of(np.zeros(jacobian.shape[1]))
+        start = _least_squares(jacobian, residuals, np.ones(len(residuals)))
+    coefficients = start
+    for _ in range(most_steps):
+        residuals = residuals_of(coefficients)
+        step = _least_squares(jacobian, residuals, HuberT().weights(residuals / _scale(residuals)))
+        coefficients = coefficients + step
         if abs(jacobian @ step).max() < 1e-7:
             break
-    weight_term = _weight_term(median, coefficients[-1], weight)[0]
-    moms = 10 ** (logs - jacobian[:, :-1] @ coefficients[:-1] - weight_term)
-    coefficients[0] += np.log10(np.median(moms))
-    median["coefficients"] = coefficients
-    return median
+    return coefficients, residuals_of(coefficients)
+
+
+def _scale(residuals: NDArray) -> float:
+    return mad(residuals, center=0) + 1e-12
+
+
+def _choose_shape(fit: Fit, samples: Samples, shapes: list[NDArray]) -> tuple[NDArray, NDArray]:
+    """The knots that the data demand, and coefficients to start from."""
+    pilot = _jacobian(fit, samples, shapes[-1])
+    coefficients, residuals = _huber(fit, samples, pilot, None, _PILOT_STEPS)
+    reach = HuberT().t * _scale(residuals)
+    errors = residuals.clip(-reach, reach) / np.mean(abs(residuals) <= reach)
+    pseudo, variance = pilot @ coefficients + errors, np.mean(errors**2) + 1e-12
+    span = np.linspace(*fit["weeks"], 50) - fit["centre"]
+    candidates = []
+    for knots in shapes:
+        design = _jacobian(fit, samples, knots)
+        design[:, -1] = pilot[:, -1]
+        start = _least_squares(design, pseudo, np.ones(len(pseudo)))
+        basis = restricted_cubic_basis(span, knots)
+        cost = np.sum((pseudo - design @ start) ** 2) / variance
+        if len(knots):
+            cost += np.log(len(pseudo)) + _FOR_A_BEND + _PER_KNOT * (len(knots) - 3)
+        rises = np.diff(basis @ start[1 : 1 + basis.shape[1]])
+        if rises.min() < 0 < rises.max():
+            cost += _FOR_A_TURN
+        candidates.append((cost, knots, start))
+    return min(candidates, key=lambda candidate: candidate[0])[1:]
 
 
 def _least_squares(design: NDArray, target: NDArray, weights: NDArray) -> NDArray:

@@ -1,8 +1,7 @@
 """Multiples of a laboratory's own medians."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
 from .._validation import Rule, integer, one_of
-from .._warnings import warn
+from .._warnings import collect_warnings, warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, RobustnessWarning
-from ..standards._dating import days_from_crl
 from ..tables import (
     AgeFormat,
+    Fault,
     Table,
     abridged,
-    column_name,
     encode_covariates,
     input_names,
     learn_covariates,
@@ -28,45 +26,42 @@ from ..tables import (
     read_input,
 )
 from ._columns import (
-    AFFECTED_MOMS,
     allow_zeros_in_arrays,
     as_at_fit,
     candidate_markers,
-    check_multiples,
-    discard,
-    discard_undated,
     holds,
     is_finding,
     plain_names,
-    read_numbers,
-    report_faults,
     warn_of_other_visits,
 )
 from ._conditions import read_outcomes
-from ._markers import NT_CRL_RANGE, analyte, is_mom, is_nt
-from ._medians import fit_median, log_median
+from ._conversion import (
+    BLOOD_DATED_BY,
+    SCAN_DATED_BY,
+    Conversion,
+    RawMarker,
+    beside_moms,
+    convert,
+    mom_name,
+)
+from ._curves import Curve, as_curve, equation
+from ._markers import is_mom, is_nt
+from ._medians import Samples, fit_median
 
-_SERUM_DATED_BY = ["crl_blood", "ga_blood", "ga", "crl"]
 _ROWS_PER_TERM = 5
-_NEAR_WEEKS, _FURTHEST_WEEKS = 1, 4  # how far outside the training range brings a warning; an error
-
-
-class _Samples(NamedTuple):
-    """By marker, its values, gestations and any maternal weights; then the encoded covariates."""
-
-    values: dict[str, NDArray]
-    weeks: dict[str, NDArray]
-    weights: dict[str, NDArray]
-    covariates: NDArray
 
 
 class MoMTransformer(TransformerMixin, Estimator):
     """Add each marker as a multiple of the unaffected median, in a column ``<marker>_mom``.
 
-    The log10 median is a spline in gestation, plus terms for maternal weight and covariates,
-    fitted by Huber's loss. A marker is dated by `crl_blood`, `ga_blood`, `ga` or `crl` (NT by `crl`
-    or `ga`), whichever the table has first, at the marker's own visit: ``pappa_2`` goes with
-    ``ga_2`` and gives ``pappa_mom_2``. A blank weight or covariate counts as typical.
+    The log10 median is a straight line in gestation, plus terms for maternal weight and
+    covariates, fitted by Huber's loss. The line becomes a spline only on strong evidence of a bend,
+    and one that turns round only on stronger evidence still. :meth:`equations` writes it out.
+
+    Blood is dated by the first of `crl_blood`, `ga_blood`, `ga` and `crl` that a row has, and the
+    last two are moved by the days from `scan_date` to `blood_date`. NT is dated by `crl`, or else
+    `ga`. Each visit has its own: ``pappa_2`` goes with ``ga_2`` and gives ``pappa_mom_2``. A blank
+    weight or covariate counts as typical, and a result such as ``<0.1`` is taken at its limit.
 
     An array without names holds gestation and then the markers, and gives their MoMs alone; in
     it a zero counts as missing.
@@ -82,7 +77,8 @@ class MoMTransformer(TransformerMixin, Estimator):
         How `maternal_weight`, if the table has it, enters the medians of markers other than NT:
         linearly in the log, or as an expected MoM of a + b / weight.
     n_knots : int, default=4
-        The most knots of the spline. Each takes 50 pregnancies, and under 3 give a line.
+        The most knots that the spline may have. Each takes 50 pregnancies, and under 3 always
+        give a line.
     unaffected : label, optional
         The class of `y` to learn from; see :class:`LikelihoodRatioRiskModel`.
     columns : dict, optional
@@ -96,13 +92,15 @@ class MoMTransformer(TransformerMixin, Estimator):
     on_invalid : {"raise", "warn"}, default="raise"
         Whether an impossible value is an error, or gives NaN with a warning. That includes a
         marker without its gestation, or over 4 weeks outside the gestations seen at fit.
+        :meth:`inspect`, and so a Pipeline's report, marks such rows instead.
 
     Attributes
     ----------
     markers_ : list of str
         The columns that are converted.
     medians_ : dict
-        Each marker's fitted curve; :meth:`expected` evaluates them.
+        Each marker's regression. :meth:`expected` evaluates them, and :meth:`curves` gives them
+        as a parameter file holds them.
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
@@ -112,6 +110,8 @@ class MoMTransformer(TransformerMixin, Estimator):
     --------
     LikelihoodRatioRiskModel : Risks from the MoMs.
     CrossTrimesterRatio : The ratio of a marker's MoMs at two visits.
+    sklearn_prenatal.screening.save_parameters : Keep the medians in a file, with the risk model.
+    sklearn_prenatal.screening.audit : Check that the medians still fit.
 
     Examples
     --------
@@ -160,18 +160,27 @@ class MoMTransformer(TransformerMixin, Estimator):
         if y is not None:
             is_unaffected = read_outcomes(y, table, self.unaffected).codes == 0
         self._choose_columns(table)
-        values, weeks, weights, covariates = self._read(table)
+        allow_zeros_in_arrays(table)
+        markers = [RawMarker(table, name) for name in self.markers_]
+        serum = [marker for marker in markers if not is_nt(marker.name)]
+        weight = np.full(len(table), np.nan)
+        if serum and self.weight_model and table.has("maternal_weight"):
+            weight = serum[0].read("maternal_weight")[0]
+        _report(table, markers)
+        covariates = encode_covariates(table, self._encoding)
         self.medians_ = {}
-        for name in self.markers_:
-            rows = is_unaffected & ~np.isnan(values[name] + weeks[name])
+        for marker in markers:
+            name, rows = marker.name, is_unaffected & ~np.isnan(marker.values)
             if rows.sum() < 2:
                 raise ValueError(f"{name!r} has {rows.sum()} samples to learn its median from.")
-            weight = weights[name][rows] if name in weights else None
-            if weight is not None and np.isnan(weight).all():
-                self._weighed.remove(name)
-                weight = None
-            data = np.log10(values[name][rows]), weeks[name][rows], weight, covariates[rows]
-            self.medians_[name] = fit_median(*data, self.n_knots, self.weight_model)
+            is_weighed = marker in serum and not np.isnan(weight[rows]).all()
+            samples = Samples(
+                np.log10(marker.values[rows]),
+                marker.weeks[rows],
+                weight[rows] if is_weighed else None,
+                covariates[rows],
+            )
+            self.medians_[name] = fit_median(samples, self.n_knots, self.weight_model)
             if rows.sum() < _ROWS_PER_TERM * len(self.medians_[name]["coefficients"]):
                 message = f"The medians of {name!r} rest on only {rows.sum()} pregnancies."
                 warn(message, RobustnessWarning)
@@ -183,7 +192,9 @@ class MoMTransformer(TransformerMixin, Estimator):
         self._encoding = learn_covariates(table, self.covariates)
         covariates = plain_names(table, self.covariates)
         listed = [] if self.markers is None else plain_names(table, self.markers)
-        uses = [*_SERUM_DATED_BY, "maternal_weight"] if self.weight_model else _SERUM_DATED_BY
+        uses = [*BLOOD_DATED_BY, *SCAN_DATED_BY]
+        if self.weight_model:
+            uses.append("maternal_weight")
         table.refuse_near_misses(uses, known=[*listed, *covariates, "age"])
         if self.markers is None:
             listed = [
@@ -197,47 +208,34 @@ class MoMTransformer(TransformerMixin, Estimator):
             raise ValueError(f"There is no raw marker to convert among {abridged(table.names)}.")
         _refuse_converted(table, listed)
         self.markers_ = listed
-        self._dated_by = {name: _dating_column(table, name) for name in listed}
-        is_weighed = self.weight_model and table.has("maternal_weight")
-        self._weighed = [name for name in listed if is_weighed and not is_nt(name)]
 
-    def _read(self, table: Table) -> _Samples:
-        allow_zeros_in_arrays(table)
-        needed = [*self.markers_, *self._dated_by.values()]
-        if self._weighed:
-            needed.append("maternal_weight")
-        read = read_numbers(table, [name for name in needed if holds(table, name)])
-        read |= {name: np.full(len(table), np.nan) for name in needed if name not in read}
-        weeks, faults = {}, []
-        for name, dated_by in self._dated_by.items():
-            values, dates, by_crl = read[name], read[dated_by], dated_by.startswith("crl")
-            weeks[name] = days_from_crl(dates) / 7 if by_crl else dates
-            faults += discard(values, values <= 0, name, "not positive")
-            if by_crl and is_nt(name):
-                faults += discard_undated(values, name, dates, dated_by, NT_CRL_RANGE)
-            undated = np.isnan(dates) & ~np.isnan(values)
-            faults += discard(values, undated, name, f"needs a {dated_by!r}")
-        report_faults(table, faults)
-        return _Samples(
-            {name: read[name] for name in self.markers_},
-            weeks,
-            dict.fromkeys(self._weighed, read["maternal_weight"]) if self._weighed else {},
-            encode_covariates(table, self._encoding),
-        )
+    def curves(self) -> dict[str, Curve]:
+        """Return the medians as the ``"medians"`` of a parameter set, in lists and dictionaries."""
+        check_is_fitted(self)
+        return {name: as_curve(fit, self._encoding) for name, fit in self.medians_.items()}
+
+    def equations(self) -> pd.DataFrame:
+        """Write each median as an equation, with the range in which it is valid.
+
+        Returns
+        -------
+        DataFrame
+            For each marker, its ``median`` as a Python expression in the marker's own unit, and
+            the range of the data behind it: ``first_week``, ``last_week``, ``lightest_kg`` and
+            ``heaviest_kg``. A weight outside its range counts as the nearer end.
+        """
+        rows = {}
+        for name, curve in self.curves().items():
+            weights = curve.get("maternal_weight", {}).get("within", [np.nan, np.nan])
+            rows[name] = equation(curve), *curve["weeks"], *weights
+        columns = ["median", "first_week", "last_week", "lightest_kg", "heaviest_kg"]
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("marker")
 
     def _table(self, X: ArrayLike) -> Table:
         check_is_fitted(self)
-        return read_input(self, X, reset=False, positional=_gestation_first)
-
-    def _medians(self, samples: _Samples) -> dict[str, NDArray]:
-        _, weeks, weights, covariates = samples
-        if weights and (blank := np.count_nonzero(np.isnan(weights[self._weighed[0]]))):
-            message = f"'maternal_weight' is blank in {blank} rows, and was taken as typical."
-            warn(message, MissingDataWarning)
-        return {
-            name: 10 ** log_median(median, weeks[name], weights.get(name), covariates)
-            for name, median in self.medians_.items()
-        }
+        table = read_input(self, X, reset=False, positional=_gestation_first)
+        allow_zeros_in_arrays(table)
+        return table
 
     def expected(self, X: ArrayLike) -> pd.DataFrame:
         """Return each row's unaffected median of each marker, in the marker's own unit.
@@ -246,14 +244,12 @@ class MoMTransformer(TransformerMixin, Estimator):
         """
         measures = [parse_name(name).measure for name in self.markers_]
         table = as_at_fit(self, self._table(X), optional=measures)
-        return pd.DataFrame(self._medians(self._read(table)), table.frame.index)
+        conversions = [Conversion(table, name, curve) for name, curve in self.curves().items()]
+        _report(table, conversions)
+        _warn_of_guesses(conversions)
+        return pd.DataFrame({c.name: c.medians for c in conversions}, table.frame.index)
 
-    def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
-        """Return the fitted columns of `X`, followed by the MoMs.
-
-        A table with further inputs of a risk, such as `nasal_bone`, keeps all its columns.
-        """
-        table = self._table(X)
+    def _to_convert(self, table: Table) -> Table:
         if absent := [name for name in self.markers_ if not table.has(parse_name(name).measure)]:
             table.refuse_near_misses(absent)
             raise ValueError(f"The table has no column for {absent}, which it had at fit.")
@@ -261,36 +257,44 @@ class MoMTransformer(TransformerMixin, Estimator):
         _refuse_converted(table, self.markers_)
         if self.markers is None:
             warn_of_other_visits(table, self.markers_)
-        samples = self._read(table)
-        moms = {name: samples.values[name] / m for name, m in self._medians(samples).items()}
-        if table.checks_ranges:
-            self._check_gestations(table, moms, samples.weeks)
-            cohort = list(samples.values.values())
-            for name, ratios in moms.items():
-                check_multiples(name, ratios, AFFECTED_MOMS, cohort, is_raw=True)
-        return table.beside(np.column_stack(list(moms.values())), list(map(_mom_name, moms)))
+        return table
 
-    def _check_gestations(self, table: Table, moms: dict, weeks: dict) -> None:
-        faults, extrapolated = [], []
-        for name, ratios in moms.items():
-            first, last = self.medians_[name]["weeks"]
-            beyond = np.maximum(first - weeks[name], weeks[name] - last)
-            beyond[np.isnan(ratios)] = 0
-            known = f"its medians are for {first:.1f} to {last:.1f} weeks"
-            cause = f"{known}, not this gestation"
-            faults += discard(ratios, beyond > _FURTHEST_WEEKS, name, cause, at=weeks[name])
-            if count := np.count_nonzero((beyond > _NEAR_WEEKS) & (beyond <= _FURTHEST_WEEKS)):
-                extrapolated.append(f"{name!r} in {count} rows ({known})")
-        report_faults(table, faults)
-        if extrapolated:
-            warn(f"Medians were extrapolated for {', '.join(extrapolated)}.", ExtrapolationWarning)
+    def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
+        """Return the fitted columns of `X`, followed by the MoMs.
+
+        A table with further inputs of a risk, such as `nasal_bone`, keeps all its columns.
+        """
+        table = self._to_convert(self._table(X))
+        conversions = convert(table, self.curves())
+        _report(table, conversions)
+        _warn_of_guesses(conversions)
+        moms = np.column_stack([conversion.moms for conversion in conversions])
+        return table.beside(moms, list(map(mom_name, self.markers_)))
+
+    def inspect(self, X: ArrayLike) -> tuple[pd.DataFrame | NDArray, list[Fault]]:
+        """Transform `X`, but return the faults of its rows instead of raising or warning.
+
+        :func:`sklearn_prenatal.pipeline.report` calls this, so that no row stops a batch.
+
+        Returns
+        -------
+        moms : DataFrame or ndarray
+            As from :meth:`transform`. A MoM is NaN if anything that was given for it is unusable.
+        faults : list
+            Each has the ``measure`` (a column of MoMs), the ``column`` at fault, a mask of
+            ``rows`` and a ``cause``. Where the MoM is a number, the fault is only a remark.
+        """
+        table = self._table(X)
+        table.on_invalid = "warn"
+        with collect_warnings():
+            return beside_moms(self._to_convert(table), self.curves())
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""
         names = input_names(self, input_features)
         if hasattr(self, "feature_names_in_"):
-            return np.array([*names, *map(_mom_name, self.markers_)], dtype=object)
-        return np.array([_mom_name(name) for name in names[1:]], dtype=object)
+            return np.array([*names, *map(mom_name, self.markers_)], dtype=object)
+        return np.array([mom_name(name) for name in names[1:]], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -302,26 +306,26 @@ def _gestation_first(n_columns: int) -> list[str]:
     return ["ga"]
 
 
-def _mom_name(name: str) -> str:
-    return re.sub(r"(_\d+)?$", r"_mom\1", name, count=1)
+def _report(table: Table, markers: Sequence[RawMarker]) -> None:
+    """Raise or warn as `on_invalid` says, once for a cell that several markers depend on."""
+    faults = (fault for marker in markers for fault in marker.faults)
+    table.report(dict.fromkeys(fault.describe(table.frame.index) for fault in faults))
+
+
+def _warn_of_guesses(conversions: list[Conversion]) -> None:
+    blank = {column: rows.sum() for c in conversions for column, rows in c.blank.items()}
+    if parts := [f"{column!r} is blank in {count} rows" for column, count in blank.items()]:
+        message = f"{', '.join(parts)}, or holds a new category there, and was taken as typical."
+        warn(message, MissingDataWarning)
+    extrapolated = [fault for conversion in conversions for fault in conversion.extrapolated]
+    if parts := [f"{f.column!r} in {f.rows.sum()} rows ({f.cause})" for f in extrapolated]:
+        warn(f"Medians were extrapolated for {', '.join(parts)}.", ExtrapolationWarning)
 
 
 def _is_converted(table: Table, name: str) -> bool:
-    return is_mom(name) or holds(table, _mom_name(name))
+    return is_mom(name) or holds(table, mom_name(name))
 
 
 def _refuse_converted(table: Table, markers: list[str]) -> None:
     if converted := [name for name in markers if _is_converted(table, name)]:
         raise ValueError(f"The table already holds {converted} as MoMs. Keep one or the other.")
-
-
-def _dating_column(table: Table, name: str) -> str:
-    visit = analyte(name)[1]
-    choices = ["crl", "ga"] if is_nt(name) else _SERUM_DATED_BY
-    for column in [column_name(measure, visit) for measure in choices] + choices:
-        if holds(table, column):
-            return column
-    raise ValueError(
-        f"Marker {name!r} needs its gestation in one of the columns {choices}. Name yours with "
-        "columns={'your name': 'ga'}."
-    )

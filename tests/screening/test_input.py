@@ -72,7 +72,6 @@ def test_rows_do_not_affect_each_other_and_the_table_is_unchanged(model, cohort)
         ({"pappa": [2, 0]}, "'pappa' .not positive"),
         ({"free_bhcg": [40, -1]}, "'free_bhcg' .not positive"),
         ({"free_bhcg": [40, np.inf]}, "'free_bhcg'"),
-        ({"pappa": ["2.1", "<0.1", "2"]}, "'pappa'.*<0.1"),
         ({"pappa": ["2,100", "1,900"]}, "decimal"),
         ({"nt": [2, 0]}, "'nt'"),
         ({"nt": [2, 150]}, "'nt'"),

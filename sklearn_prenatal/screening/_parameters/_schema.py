@@ -15,9 +15,10 @@ from ...tables import parse_name
 from .._columns import CATEGORIES
 from .._conditions import find_condition
 from .._distributions import dependent_markers
-from .._markers import INVERSE_LINKS, Parameters, find_marker
+from .._markers import INVERSE_LINKS, Parameters, find_marker, is_mom
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # which release 0.1.0 reads too
+VERSION_WITH_MEDIANS = 2
 
 
 def _list_of(rule: Rule, size: int | None = None) -> Rule:
@@ -53,6 +54,23 @@ _SETTINGS = {
     "risk_at": one_of("term", "testing"),
     "cutoff": RISK | NONE,
     "truncation": one_of("auto", None) | _DICT,
+    "medians": _DICT,
+}
+_SPAN = Rule(
+    lambda ends: _list_of(_NUMBER, 2).allows(ends) and ends[0] <= ends[1], _RANGE.description
+)
+_CURVE = {"weeks": _SPAN, "centre": _NUMBER, "polynomial": _list_of(_NUMBER)}
+_CURVE_OPTIONS = {
+    "cubics": _list_of(_list_of(_NUMBER, 2)),
+    "maternal_weight": _DICT,
+    "covariates": _DICT,
+    "source": _ANYTHING,
+}
+_WEIGHT_TERM = {
+    "model": one_of("log-linear", "reciprocal"),
+    "slope": _NUMBER,
+    "centre": POSITIVE,
+    "within": _SPAN,
 }
 _MARKER = {
     "scale": one_of("as_given", "log10", "mom", "delta", "doe", "binary"),
@@ -121,8 +139,9 @@ def _check_values(part: Any, where: str, rule: Rule) -> None:
 def _check_set(parameters: Parameters) -> None:
     version = parameters.get("format_version")
     _require(
-        version == FORMAT_VERSION,
-        f"this release reads format_version {FORMAT_VERSION}; found {version!r}",
+        version == FORMAT_VERSION or (version == VERSION_WITH_MEDIANS and "medians" in parameters),
+        f"this release reads format_version {FORMAT_VERSION}, or {VERSION_WITH_MEDIANS} with "
+        f"'medians'; found {version!r}",
     )
     _check(parameters, "the set", _SET, _SETTINGS)
     conditions = parameters["conditions"] = [str(name) for name in parameters["conditions"]]
@@ -147,6 +166,28 @@ def _check_set(parameters: Parameters) -> None:
         _check_values(limits, "the truncation", _list_of(_NUMBER | NONE, 2))
         for name in limits:
             find_marker(name, markers)
+    for name, curve in parameters.get("medians", {}).items():
+        _check_curve(name, curve, markers)
+        parameters["format_version"] = VERSION_WITH_MEDIANS
+
+
+def _check_curve(name: str, curve: Any, markers: Parameters) -> None:
+    where = f"{name!r} under 'medians'"
+    _require(not is_mom(name), f"{where} must name the raw marker, without '_mom'")
+    find_marker(name, markers)
+    _check(curve, where, _CURVE, _CURVE_OPTIONS)
+    if "maternal_weight" in curve:
+        _check(curve["maternal_weight"], f"'maternal_weight' of {where}", _WEIGHT_TERM)
+    for column, term in curve.get("covariates", {}).items():
+        place = f"covariate {column!r} of {where}"
+        _DICT.check(place, term)
+        if "levels" in term:
+            _check(term, place, {"levels": _DICT}, {"blank": _NUMBER, "typical": _NUMBER})
+            _check_values(term["levels"], f"the levels of {place}", _NUMBER)
+        else:
+            required = {"slope": _NUMBER, "centre": _NUMBER}
+            _check(term, place, required, {"blank": _NUMBER, "within": _SPAN})
+        _refuse_misspelt(column, f"{where} has a covariate")
 
 
 def _check_marker(name: str, marker: Any) -> None:
@@ -173,11 +214,15 @@ def _check_median(median: dict[str, Any], where: str) -> None:
         _check_values(term["coefficients"], f"'coefficients' of {place}", _NUMBER)
     for column, levels in median.get("offsets", {}).items():
         _check_values(levels, f"the offsets for {column!r} in {where}", _NUMBER)
-        # No table would have a misspelt column, so its offsets would never apply.
-        measure = parse_name(column).measure
-        alike = get_close_matches(measure, CATEGORIES, n=1, cutoff=0.85)
-        if alike and measure not in CATEGORIES:
-            raise ValueError(f"{where} has offsets for {column!r}. Is that {alike[0]!r}?")
+        _refuse_misspelt(column, f"{where} has offsets for")
+
+
+def _refuse_misspelt(column: str, context: str) -> None:
+    """No table would have a misspelt column, so its shifts would never apply."""
+    measure = parse_name(column).measure
+    alike = get_close_matches(measure, CATEGORIES, n=1, cutoff=0.85)
+    if alike and measure not in CATEGORIES:
+        raise ValueError(f"{context} {column!r}. Is that {alike[0]!r}?")
 
 
 def _check_block(block: dict[str, Any], conditions: list[str], markers: Parameters) -> None:

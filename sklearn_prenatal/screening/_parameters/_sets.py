@@ -12,8 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
-from .._markers import Parameters, find_marker, is_mom
+from ...pipeline import steps_of
+from .._markers import Parameters, analyte, find_marker, is_mom
+from .._mom import MoMTransformer
 from ._schema import FORMAT_VERSION, check_parameters
 
 _PUBLISHED = ("prc3", "fmf_combined")
@@ -92,20 +96,54 @@ def default_marker(name: str) -> dict[str, Any]:
     return {"scale": "mom" if is_mom(name) else "as_given"}
 
 
-def save_parameters(parameters: Parameters, path: str | PathLike) -> None:
-    """Write a parameter set, such as a fitted model's `parameters_`, as readable JSON.
+def save_parameters(parameters: Parameters | BaseEstimator, path: str | PathLike) -> None:
+    """Write a parameter set, or that of a fitted model, as readable JSON.
 
     Parameters
     ----------
-    parameters : dict
-        The set.
+    parameters : dict, LikelihoodRatioRiskModel or Pipeline
+        The set. The medians of a Pipeline's `MoMTransformer` are saved with it, so that the file
+        scores raw values as the Pipeline does. How your tables are typed (`columns`, `unit`,
+        `ga_format` and `age_format`) is no part of a set.
     path : path-like
         The file to write.
+
+    See Also
+    --------
+    load_parameters : Read the file again.
     """
+    if isinstance(parameters, BaseEstimator):
+        parameters = _parameters_of(parameters)
     text = json.dumps(check_parameters(parameters), indent=2, ensure_ascii=False, allow_nan=False)
     # One line for each list of numbers, so that a matrix reads as one.
     text = re.sub(r"\[\n([-+.,\de\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
     Path(path).write_text(text + "\n", encoding="utf-8")
+
+
+def _parameters_of(estimator: BaseEstimator) -> Parameters:
+    *transformers, model = steps_of(estimator)
+    check_is_fitted(model)
+    others = [step for step in transformers if not isinstance(step, MoMTransformer)]
+    if others or not hasattr(model, "parameters_"):
+        raise ValueError(
+            "A parameter file holds a risk model and the MoMTransformer before it, but cannot "
+            f"hold this {type([*others, model][0]).__name__}. Pickle the estimator instead."
+        )
+    medians = dict(model.parameters_.get("medians", {}))
+    for step in transformers:
+        if not hasattr(step, "feature_names_in_"):
+            raise ValueError(
+                "Medians are saved by name, so fit them to a table with named columns."
+            )
+        medians |= step.curves()
+    if medians := _medians_for(model.parameters_["markers"], medians):
+        return model.parameters_ | {"medians": medians}
+    return model.parameters_
+
+
+def _medians_for(markers: Iterable[str], medians: Mapping[str, Any]) -> dict[str, Any]:
+    measured = set(map(analyte, markers))
+    return {name: curve for name, curve in medians.items() if analyte(name) in measured}
 
 
 def load_parameters(path: str | PathLike) -> Parameters:
@@ -156,6 +194,8 @@ def _keep_markers(parameters: Parameters, names: Iterable[str]) -> None:
     if not kept:
         raise ValueError("markers must name at least one marker.")
     parameters["markers"] = {name: marker for name, marker in markers.items() if name in kept}
+    if "medians" in parameters:
+        parameters["medians"] = _medians_for(kept, parameters["medians"])
     parameters["blocks"] = [block for block in parameters["blocks"] if kept & {*block["markers"]}]
     for block in parameters["blocks"]:
         if block["kind"] == "gaussian":
