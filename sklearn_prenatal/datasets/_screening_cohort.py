@@ -1,5 +1,6 @@
 """Simulated prenatal screening cohorts."""
 
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def make_screening_cohort(
     affected_share: float | None = None,
     raw: bool = False,
     missing_rate: float = 0.0,
+    year: int | None = None,
+    n_sonographers: int = 0,
     random_state: int | np.random.RandomState | None = None,
 ) -> pd.DataFrame:
     """Simulate screened pregnancies whose karyotype is known.
@@ -47,6 +50,10 @@ def make_screening_cohort(
         Give concentrations in place of MoMs, where the set has medians.
     missing_rate : float, default=0.0
         The chance that each marker value is blank.
+    year : int, optional
+        Add a ``scan_date``, which runs evenly through this year in the order of the rows.
+    n_sonographers : int, default=0
+        Add a ``sonographer``, one of this many from "A" to "Z". All of them measure alike.
     random_state : int, RandomState or None, default=None
         Seed.
 
@@ -65,6 +72,8 @@ def make_screening_cohort(
     integer(1, MAX_PREGNANCIES).check("n_pregnancies", n_pregnancies)
     (number(0, 1) | NONE).check("affected_share", affected_share)
     number(0, 1).check("missing_rate", missing_rate)
+    (integer(1900, 2200) | NONE).check("year", year)
+    integer(0, len(ascii_uppercase)).check("n_sonographers", n_sonographers)
     if markers is None:
         every = given_parameters(parameters)["markers"]
         markers = [name for name, marker in every.items() if not marker.get("optional")]
@@ -87,6 +96,11 @@ def make_screening_cohort(
             measured.setdefault(name, np.empty(n_pregnancies))[rows] = values
     for name, values in measured.items():
         cohort[name] = np.where(rng.random(n_pregnancies) < missing_rate, np.nan, values)
+    if year is not None:
+        days = np.arange(n_pregnancies) * 365 // n_pregnancies
+        cohort["scan_date"] = np.datetime64(f"{year}-01-01") + days
+    if n_sonographers:
+        cohort["sonographer"] = rng.choice(list(ascii_uppercase[:n_sonographers]), n_pregnancies)
     cohort["karyotype"] = np.array(truth["conditions"], dtype=object)[classes]
     return cohort
 
