@@ -1,8 +1,9 @@
 """Birth weight as one more point on each fetus's growth curve."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,13 +17,22 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._validation import FLAG, NONE, SHARE, instance_of, integer, number, one_of, require_target
 from .._warnings import warn
-from ..exceptions import ExtrapolationWarning, FallbackWarning, MissingDataWarning, UnitError
+from ..exceptions import (
+    ExtrapolationWarning,
+    FallbackWarning,
+    InvalidValueWarning,
+    MissingDataWarning,
+    UnitError,
+)
+from ..standards import GrowthChart
 from ..tables import (
     MEASURES,
     AgeFormat,
     Table,
+    abridged,
     as_frame,
     check_aligned,
+    column_name,
     covariate_names,
     learn_covariates,
     parse_gestational_age,
@@ -31,16 +41,20 @@ from ..tables import (
     repeated_id,
     scan_pairs,
 )
-from ._curves import CURVES
-from ._forecast import Forecaster, Threshold
-from ._mixed_model import solve
+from ._chart_model import AGE_RANGE, chart_curve, chart_deliveries, chart_start
+from ._curves import CURVES, Curve
+from ._efw import EFWTransformer
+from ._forecast import SURELY_WRONG, Forecaster, Threshold
+from ._mixed_model import log_likelihood, solve
 from ._posterior import Population
 from ._records import Records, read_records
 from ._training import Training, has_enough_dates
 
 _FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
+_FORMULA = "hadlock_1985_hc_ac_fl"  # with which the model of a chart was made
 _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
+_WILD_ERROR = 5  # SDs, beyond which a birth is left out of a recalibration
 _TERM = 39.5  # where births are placed if their dates are unknown in training
 
 
@@ -53,13 +67,16 @@ class _Fold:
     uses_dates_: bool
 
     def predict(self, rows: NDArray) -> NDArray:
-        return self.forecaster.moments(self.records.take(rows))[0]
+        return self.forecaster.moments(self._take(rows))[0]
 
     def predict_cdf(self, rows: NDArray, grams: Threshold) -> NDArray:
-        return self.forecaster.cdf(self.records.take(rows), grams)
+        return self.forecaster.cdf(self._take(rows), grams)
 
     def cohort_centile(self, rows: NDArray, centile: float) -> pd.Series:
-        return self.forecaster.centile(self.records.take(rows), centile)
+        return self.forecaster.centile(self._take(rows), centile)
+
+    def _take(self, rows: NDArray) -> Records:
+        return self.forecaster.without_mistakes(self.records.take(rows))
 
 
 class MixedEffectsBirthWeight(RegressorMixin, Estimator):
@@ -68,6 +85,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     The birth weight is one more point on the fetus's curve, at ``ga_delivery``. A prediction
     conditions on that fetus's own scans, however few. Where its delivery date is unknown, the
     prediction averages over the training deliveries from its last scan on.
+    :meth:`from_chart` gives a model that needs no training.
 
     A table needs ``ga`` and ``efw`` columns for each visit. An array without names is read as
     pairs of an age and a weight, with the age at delivery last if the number of columns is odd.
@@ -75,9 +93,13 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     Parameters
     ----------
     curve : {"spline", "logistic", "quadratic"}, default="spline"
-        "spline" models ln weight as a restricted cubic spline of age t plus each fetus's own
-        parabola. The others are Ye's curves in grams, ``A / (1 + exp(-(t - m) / k))`` and
-        ``a + b t + c t^2``, with all three parameters random.
+        "spline" models ln weight at age t as the median of `chart`, a smooth departure of the
+        cohort from it, and each fetus's own parabola, with heavy tails. The others are Ye's curves
+        in grams, ``A / (1 + exp(-(t - m) / k))`` and ``a + b t + c t^2``, with all three
+        parameters random and normal.
+    chart : str, GrowthChart or None, default="fmf_2018"
+        The chart of fetal weight from which the spline moves as far as the data warrant. With
+        None it learns from the cohort alone, with normal tails. Ye's curves use no chart.
     covariates : list of str, default=()
         Per-pregnancy columns: numeric or categorical, and possibly partly missing. They enter
         `A` or `a`, or the spline's level, slope and birth shift.
@@ -104,7 +126,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     fixed_effects_ : dict
         The population's curve, for average covariates. "birth" is the logarithm of the shift.
     random_covariance_ : ndarray of shape (3, 3)
-        The covariance of the fetuses' own parameters.
+        The covariance of the fetuses' own parameters; with heavy tails, of the usual fetuses'.
     sigma_, birth_sigma_ : float
         The scale of the residuals of scans and of births.
     variance_power_ : float
@@ -118,7 +140,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     n_iter_ : int
         The number of passes.
     age_range_ : tuple of float
-        The first and last ages in training, in weeks.
+        The first and last ages in training, in weeks; with a chart, at least 15 to 43.
     uses_dates_ : bool
         Whether enough training births had a date. If not, predictions use no delivery date.
     calibration_ : dict
@@ -152,6 +174,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
 
     _parameter_rules: ClassVar = {
         "curve": one_of(*CURVES),
+        "chart": instance_of(str | GrowthChart, "a chart's name or a GrowthChart") | NONE,
         "covariates": instance_of(Collection, "a list of column names"),
         "birth_effect": FLAG,
         "variance_power": number(-1, 3) | NONE,
@@ -163,6 +186,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         self,
         curve: str = "spline",
         *,
+        chart: str | GrowthChart | None = "fmf_2018",
         covariates: Sequence[str] = (),
         birth_effect: bool = True,
         variance_power: float | None = None,
@@ -173,6 +197,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         tol: float = 1e-7,
     ) -> None:
         self.curve = curve
+        self.chart = chart
         self.covariates = covariates
         self.birth_effect = birth_effect
         self.variance_power = variance_power
@@ -182,29 +207,71 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         self.max_iter = max_iter
         self.tol = tol
 
+    @classmethod
+    def from_chart(
+        cls,
+        chart: str | GrowthChart = "fmf_2018",
+        *,
+        columns: Mapping[str, str | None] | None = None,
+        ga_format: AgeFormat = "auto",
+        on_invalid: str = "warn",
+    ) -> Self:
+        """Return a model that predicts without a cohort.
+
+        Its median is the chart's. Its spread and its dates of delivery are ours, estimated on a
+        cohort from Chennai (Kumari et al. 2024). :meth:`recalibrate` adapts it to a hospital.
+        A table without ``efw`` columns is weighed by Hadlock's formula on HC, AC and FL.
+
+        Parameters
+        ----------
+        chart : str or GrowthChart, default="fmf_2018"
+            A chart of fetal weight, from :func:`~sklearn_prenatal.standards.growth_charts` or
+            your own.
+        columns, ga_format, on_invalid
+            As for the class.
+
+        Returns
+        -------
+        MixedEffectsBirthWeight
+            Ready to predict. ``clone`` and ``fit`` start afresh from the same chart.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from sklearn_prenatal import MixedEffectsBirthWeight
+        >>> scan = pd.DataFrame({"ga": ["34+0"], "efw": [2100], "ga_delivery": ["39+0"]})
+        >>> MixedEffectsBirthWeight.from_chart("fmf_2018").predict(scan).round(-2)
+        array([3100.])
+        """
+        instance_of(str | GrowthChart, "a chart's name or a GrowthChart").check("chart", chart)
+        model = cls(chart=chart, columns=columns, ga_format=ga_format, on_invalid=on_invalid)
+        curve = chart_curve(chart, birth_shift=True)
+        population = chart_start(curve, n_terms=0, n_rows=0, power=0, is_dated=True).population
+        deliveries = chart_deliveries(np.empty(0))
+        model._adopt(Forecaster(curve, population, *deliveries, np.zeros(1), 1.0, 1.0), terms=[])
+        model._encoding, model._information = [], None
+        model.uses_dates_, model.age_range_ = True, AGE_RANGE
+        return model
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the population's curve to the scans in `X` and the birth weights `y`, in grams."""
-        training = self._read_training(X, y)
+        table, training = self._read_training(X, y)
         fit = training.fit(self.variance_power, self.max_iter, self.tol)
-        forecaster = training.forecaster(fit)
-        curve, population = forecaster.curve, forecaster.population
-        self._curve_name, self._curve_state = self.curve, vars(curve)
-        self._population, self._information = population._asdict(), fit.information
-        self._deliveries, self._offsets = (forecaster.days, forecaster.counts), forecaster.offsets
-        self.calibration_ = {"weight": forecaster.weight, "sd": forecaster.sd}
-        self.uses_dates_ = training.uses_dates
-
-        names = curve.names(training.terms)
-        self.fixed_effects_ = dict(zip(names, population.fixed.tolist(), strict=True))
-        self.random_covariance_ = population.cov_factor @ population.cov_factor.T
-        sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
-        self.sigma_, self.birth_sigma_ = sigmas.tolist()
-        self.variance_power_ = float(population.power + curve.is_log)
+        curve = training.curve
+        self._adopt(training.forecaster(fit), training.terms)
+        self._information, self.uses_dates_ = fit.information, training.uses_dates
         ages, grams = training.records.observations(training.births)
+        if curve.median is not None:
+            ages = np.append(ages, AGE_RANGE)
         self.age_range_ = (float(ages.min()), float(ages.max()))
-        self.log_likelihood_ = fit.log_likelihood - (np.log(grams).sum() if curve.is_log else 0)
+        self.log_likelihood_ = log_likelihood(curve, training.points(), fit.end)
+        if curve.is_log:
+            self.log_likelihood_ -= np.log(grams).sum()
         self.converged_, self.is_singular_ = fit.converged, fit.is_singular
         self.n_iter_ = fit.n_iter
+        is_wrong = fit.trust < SURELY_WRONG
+        _warn_mistyped(table, is_wrong[:-1].any(axis=0), "A scan's weight", "hardly counts")
+        _warn_mistyped(table, is_wrong[-1], "The birth weight", "hardly counts")
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False, *, population: bool = False) -> Any:
@@ -296,6 +363,27 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         mean, sd = self._forecaster().curves(records, ages)
         return (mean.T, sd.T) if return_std else mean.T
 
+    def conditional_centiles(self, X: ArrayLike) -> pd.DataFrame:
+        """Return each scan's centile given the fetus's earlier scans, their noise included.
+
+        A low one marks a fetus that has grown less than its own past promised, whatever its size.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            One row per pregnancy.
+
+        Returns
+        -------
+        DataFrame
+            Centiles from 0 to 100, in a column ``conditional_centile_<visit>`` for each visit.
+            They are NaN for a fetus's first scan, and for one that is missing or not used.
+        """
+        table = self._table(X)
+        centiles = self._forecaster().conditional_centiles(self._scans(table))
+        names = [column_name("conditional_centile", v) for v in table.visits("ga", "efw")]
+        return pd.DataFrame(centiles.T, table.frame.index, names)
+
     def cohort_centile(self, X: ArrayLike, centile: float) -> pd.Series:
         """Return a centile of the weights predicted for `X`, were all born at the same age.
 
@@ -319,6 +407,12 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         if not (n := known.sum()):
             raise ValueError("Recalibration needs at least one birth weight.")
         mean, sd = self._forecaster().moments(records)[:, known]
+        errors = (births[known] - mean) / sd
+        middle = np.median(errors)
+        reach = _WILD_ERROR * max(np.median(abs(errors - middle)) / ndtri(0.75), 1)
+        is_wild = abs(errors - middle) > reach
+        known[known], mean, sd, n = ~is_wild, mean[~is_wild], sd[~is_wild], n - is_wild.sum()
+        _warn_mistyped(table, (births > 0) & ~known, "The birth weight", "is not used")
         ratio = (births[known].sum() / mean.sum()) ** (n / (n + 2))
         chi_square = np.sum(((births[known] / ratio - mean) / sd) ** 2)
         widening = np.sqrt((chi_square + 10) / (n + 9) * (1 + 1 / (n + 2)))
@@ -339,9 +433,10 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             | {"sigma": self.sigma_, "birth_sigma": self.birth_sigma_}
             | {"variance_power": self.variance_power_}
         )
-        variances = solve(self._information, np.eye(len(self._information))).diagonal()
-        table = estimates.to_frame("estimate")
-        table["se"] = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_))
+        table = estimates.to_frame("estimate").assign(se=np.nan)
+        if self._information is not None:
+            variances = solve(self._information, np.eye(len(self._information))).diagonal()
+            table["se"] = pd.Series(np.sqrt(abs(variances)), list(self.fixed_effects_))
         reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
@@ -350,7 +445,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
 
         The table is read once, and each fit starts from that of the whole cohort.
         """
-        whole = clone(self)._read_training(X, y)
+        whole = clone(self)._read_training(X, y)[1]
         settings = self.variance_power, self.max_iter, max(self.tol, _FOLD_TOL)
         start = whole.fit(*settings).end
         for train in trains:
@@ -370,12 +465,18 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             check_is_fitted(self)
         uses = ["ga", "efw", "ga_delivery"] if reset or self.uses_dates_ else ["ga", "efw"]
         known = [self.covariates] if isinstance(self.covariates, str) else list(self.covariates)
-        pairs = scan_pairs("efw")
-        return read_input(
-            self, X, reset=reset, min_features=2, positional=pairs, uses=uses, known=known
-        )
+        read = partial(read_input, min_features=2, positional=scan_pairs("efw"), known=known)
+        if reset or hasattr(self, "n_features_in_"):
+            return read(self, X, reset=reset, uses=uses)
+        # A chart's model has seen no table, so it reads each as its first.
+        table = read(copy(self), X, reset=True)
+        if table.has("efw") or not table.has("ac"):
+            table.refuse_near_misses(uses)
+            return table
+        options = {name: getattr(self, name) for name in ("columns", "ga_format", "on_invalid")}
+        return self._table(EFWTransformer(_FORMULA, **options).fit_transform(X))
 
-    def _read_training(self, X: ArrayLike, y: ArrayLike) -> Training:
+    def _read_training(self, X: ArrayLike, y: ArrayLike) -> tuple[Table, Training]:
         self._check_parameters()
         require_target(y)
         table = self._table(X, reset=True)
@@ -397,8 +498,30 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
                 message = "birth_effect=False needs delivery dates, so the birth has its effect."
                 warn(message, FallbackWarning)
         birth_shift = bool((self.birth_effect or not uses_dates) and records.usable.any())
-        curve = CURVES[self.curve].for_data(*records.observations(births), birth_shift)
-        return Training(curve, records, births, covariate_names(self._encoding), uses_dates)
+        curve = self._curve(*records.observations(births), birth_shift)
+        return table, Training(curve, records, births, covariate_names(self._encoding), uses_dates)
+
+    def _curve(self, ages: NDArray, grams: NDArray, birth_shift: bool) -> Curve:
+        # An array without names may be in any units, of which a chart knows nothing.
+        is_chartable = grams.min() > 0 and all(
+            MEASURES[name].lowest <= np.median(values) <= MEASURES[name].highest
+            for name, values in [("ga", ages), ("efw", grams)]
+        )
+        if self.curve == "spline" and self.chart is not None and is_chartable:
+            return chart_curve(self.chart, birth_shift)
+        return CURVES[self.curve].for_data(ages, grams, birth_shift)
+
+    def _adopt(self, forecaster: Forecaster, terms: list[str]) -> None:
+        curve, population = forecaster.curve, forecaster.population
+        self._curve_name, self._curve_state = self.curve, vars(curve)
+        self._population = population._asdict()
+        self._deliveries, self._offsets = (forecaster.days, forecaster.counts), forecaster.offsets
+        self.calibration_ = {"weight": forecaster.weight, "sd": forecaster.sd}
+        self.fixed_effects_ = dict(zip(curve.names(terms), population.fixed.tolist(), strict=True))
+        self.random_covariance_ = population.cov_factor @ population.cov_factor.T
+        sigmas = np.exp(population.log_noise(np.zeros(2), np.arange(2)) / 2)
+        self.sigma_, self.birth_sigma_ = sigmas.tolist()
+        self.variance_power_ = float(population.power + curve.is_log)
 
     def _forecaster(self) -> Forecaster:
         curve = CURVES[self._curve_name](**self._curve_state)
@@ -411,23 +534,32 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         outside = (ages < first - _REACH) | (ages > last + _REACH)
         if outside.any():
             warn(
-                f"{outside.sum()} {what} lie over a week outside the training ages of {first:.1f} "
+                f"{outside.sum()} {what} lie over a week outside the model's ages of {first:.1f} "
                 f"to {last:.1f} weeks, so {consequence}.",
                 ExtrapolationWarning,
             )
         return outside
 
-    def _records(self, table: Table, population: bool = False) -> Records:
-        """Read the pregnancies to predict for; `population` hides their scans' weights."""
+    def _scans(self, table: Table) -> Records:
+        """Read the pregnancies, without the weights at ages that the model does not know."""
         records = read_records(table, self._encoding)
-        if not self.uses_dates_:
-            records = records._replace(delivery=np.full(len(table), self._deliveries[0][0]))
-        if population:
-            return records._replace(grams=np.full_like(records.grams, np.nan))
         if table.is_named:
             weighed = np.where(records.usable, records.ages, np.nan)
             records.grams[self._warn_outside(weighed, "scans", "they are not used")] = np.nan
-            self._warn_outside(records.delivery, "deliveries", "the curve is extrapolated")
+        return records
+
+    def _records(self, table: Table, population: bool = False) -> Records:
+        """Read the pregnancies to predict for; `population` hides their scans' weights."""
+        scans = read_records(table, self._encoding) if population else self._scans(table)
+        if not self.uses_dates_:
+            scans = scans._replace(delivery=np.full(len(table), self._deliveries[0][0]))
+        if population:
+            return scans._replace(grams=np.full_like(scans.grams, np.nan))
+        if table.is_named:
+            self._warn_outside(scans.delivery, "deliveries", "the curve is extrapolated")
+        records = self._forecaster().without_mistakes(scans)
+        is_wrong = (scans.usable & ~records.usable).any(axis=0)
+        _warn_mistyped(table, is_wrong, "An earlier scan's weight", "is not used")
         if n_blank := np.sum(~records.usable.any(axis=0)):
             message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
             warn(message, MissingDataWarning)
@@ -438,3 +570,12 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         tags.input_tags.allow_nan = True
         tags.regressor_tags.poor_score = True  # arbitrary columns are no ages and weights
         return tags
+
+
+def _warn_mistyped(table: Table, rows: NDArray, what: str, consequence: str) -> None:
+    if rows.any():
+        warn(
+            f"{what} is far from what the pregnancy's other weights allow, and {consequence}, in "
+            f"{rows.sum()} row(s): {abridged(table.frame.index[rows].tolist())}. Is it mistyped?",
+            InvalidValueWarning,
+        )

@@ -23,7 +23,8 @@ from .._folds import RefittedFold, fit_folds, take_rows
 from .._validation import instance_of, one_of
 from .._warnings import collect_warnings, warn
 from ..exceptions import MissingDataWarning
-from ..pipeline import final_step, last_step
+from ..pipeline import final_step, last_step, recalibrate
+from ..standards import GrowthChart
 from ..tables import AsOf, as_labels, check_aligned, number_groups, read_classes, read_target
 from ._birth_weight import MixedEffectsBirthWeight
 from ._efw import EFWTransformer
@@ -85,11 +86,12 @@ class _Fold:
 
 
 class BirthWeightClassifier(ClassifierMixin, Estimator):
-    """Predict macrosomia, LGA or SGA with a regressor that learns from the grams.
+    """Predict macrosomia, low birth weight, LGA or SGA with a regressor of the grams.
 
     It is fitted as ``fit(X, y, birth_weight=...)``, where `y` is the label. The probability is
     the share of the predicted weight's distribution beyond the outcome's cut-off. A mixed model
     has its own distribution; another regressor gets a normal one from its cross-validated errors.
+    :meth:`from_chart` gives a classifier that needs no training.
 
     Where the regressor is trained without delivery dates, as after
     :class:`~sklearn_prenatal.tables.AsOf`, the cut-off of LGA or SGA is unknown. The probability
@@ -100,14 +102,15 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
     regressor : estimator, optional
         Predicts grams. The default is an :class:`EFWTransformer` and a
         :class:`MixedEffectsBirthWeight`, which read the table with the outcome's options.
-    outcome : {"macrosomia", "lga", "sga"} or BirthWeightOutcome, default="macrosomia"
-        What `y` marks. LGA and SGA are by the training cohort's own centiles, unless a
-        :class:`~sklearn_prenatal.fetal.BirthWeightOutcome` names a chart. An outcome given by
-        name reads the table with the regressor's `columns`, `ga_format` and `on_invalid`.
+    outcome : str or BirthWeightOutcome, default="macrosomia"
+        What `y` marks: "macrosomia", "low_birth_weight", "lga" or "sga". LGA and SGA are by the
+        training cohort's own centiles, unless a :class:`~sklearn_prenatal.fetal.BirthWeightOutcome`
+        names a chart. An outcome given by name reads the table with the regressor's `columns`,
+        `ga_format` and `on_invalid`.
     rule : {"outcome", "predicted"}, default="outcome"
         "predicted" is Ye's rule for LGA and SGA, and needs a mixed model: the cut-off is the
         centile of all training fetuses' predicted weights, were they born on the same day.
-        It calls more cases, and overstates their probability. For macrosomia the rules agree.
+        It calls more cases, and overstates their probability. For other outcomes the rules agree.
 
     Attributes
     ----------
@@ -154,6 +157,58 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
         self.outcome = outcome
         self.rule = rule
 
+    @classmethod
+    def from_chart(
+        cls,
+        chart: str | GrowthChart = "fmf_2018",
+        outcome: str | BirthWeightOutcome = "macrosomia",
+        **options: Any,
+    ) -> Self:
+        """Return a classifier that predicts without a cohort. Its classes are 0 and 1.
+
+        Parameters
+        ----------
+        chart : str or GrowthChart, default="fmf_2018"
+            The chart of fetal weight for :meth:`MixedEffectsBirthWeight.from_chart`.
+        outcome : str or BirthWeightOutcome, default="macrosomia"
+            "lga" and "sga" are by the centiles of birth weight of `chart`. A
+            :class:`~sklearn_prenatal.fetal.BirthWeightOutcome` can name another chart.
+        **options
+            `columns`, `ga_format` and `on_invalid`, with which tables are read.
+
+        Returns
+        -------
+        BirthWeightClassifier
+            Ready to predict.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from sklearn_prenatal import BirthWeightClassifier
+        >>> scans = pd.DataFrame({"ga": ["34+0", "34+0"], "efw": [1750, 2350]})
+        >>> BirthWeightClassifier.from_chart("fmf_2018", "sga").predict(scans)
+        array([1, 0])
+        """
+        cls._parameter_rules["outcome"].check("outcome", outcome)
+        options = _reading_options(outcome) | options
+        if isinstance(outcome, str):
+            outcome = BirthWeightOutcome(outcome, **options)
+            if outcome.uses_dates:
+                outcome.set_params(chart=chart)
+        if outcome.uses_dates and outcome.chart == "cohort":
+            raise ValueError(
+                "Without a cohort, LGA and SGA need a chart, as in "
+                f"BirthWeightOutcome({outcome.kind!r}, chart='intergrowth_newborn')."
+            )
+        regressor = MixedEffectsBirthWeight.from_chart(chart, **options)
+        model = cls(make_pipeline(EFWTransformer(**options), clone(regressor)), outcome)
+        model.regressor_, model.classes_, model._case = regressor, np.arange(2), 1
+        model._link = model._errors = model._cutoffs = None
+        model.outcome_ = _define(outcome, pd.DataFrame({"sex": [np.nan]}))
+        centile = model.outcome_.centile_
+        model.prevalence_ = min(centile, 100 - centile) / 100 if outcome.uses_dates else np.nan
+        return model
+
     def fit(
         self,
         X: ArrayLike,
@@ -174,6 +229,14 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
     def predict_proba(self, X: Any) -> NDArray:
         """Return the probabilities of the two classes."""
         check_is_fitted(self, "regressor_")
+        if not hasattr(self, "n_features_in_") and self.outcome_.uses_sex_:
+            # A chart's classifier has seen no table, so this one tells whether sex is known.
+            model = copy(self)
+            model.outcome_ = _define(self.outcome_, X)
+            return model._predict_proba(X)
+        return self._predict_proba(X)
+
+    def _predict_proba(self, X: Any) -> NDArray:
         outcome = self.outcome_
         weeks = male = np.full(len(X), np.nan)
         if outcome.uses_dates and self._link is None and (outcome.uses_sex_ or self._errors):
@@ -187,6 +250,18 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
         """Return the likelier class: whether the median predicted weight passes the cut-off."""
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
+
+    def recalibrate(self, X: ArrayLike, birth_weight: ArrayLike) -> Self:
+        """Return a copy whose mixed model is recalibrated on another hospital's births, in grams.
+
+        The outcome's cut-offs stay as they are. See :meth:`MixedEffectsBirthWeight.recalibrate`.
+        """
+        check_is_fitted(self, "regressor_")
+        if not hasattr(last_step(self.regressor_), "recalibrate"):
+            raise TypeError(f"Only a mixed model can be recalibrated, not {self.regressor_!r}.")
+        model = copy(self)
+        model.regressor_ = recalibrate(self.regressor_, X, birth_weight)
+        return model
 
     def fit_folds(
         self, X: Any, y: NDArray, trains: Sequence[NDArray], **params: Any
@@ -318,7 +393,7 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
                 warn(f"{n_undated} {message}", MissingDataWarning)
             cutoff = self._cutoff(np.where(np.isnan(weeks), usual, weeks), male)
             below = ndtr((cutoff - np.ravel(self.regressor_.predict(X)) - bias) / sd)
-        return below if self.outcome_.kind == "sga" else 1 - below
+        return below if self.outcome_.is_below else 1 - below
 
     def _cutoff(self, weeks: NDArray, male: NDArray) -> NDArray:
         if self._cutoffs is None:
@@ -330,6 +405,11 @@ class BirthWeightClassifier(ClassifierMixin, Estimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _define(outcome: BirthWeightOutcome, X: Any) -> BirthWeightOutcome:
+    """Fit an outcome that learns nothing from birth weights to the columns of `X`."""
+    return clone(outcome).fit(X, np.full(len(X), np.nan))
 
 
 def _parts(estimator: Any) -> list[Any]:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from .._numerics.splines import quantile_knots, restricted_cubic_basis
 
+_WELL_PRETERM, _TERM = 33, 37  # the weeks between which the shift of a preterm birth fades
+
 
 class Points(NamedTuple):
     """Weights on the curves of n pregnancies, padded to the same number of points."""
@@ -42,6 +44,7 @@ class Curve(ABC):
 
     parameters: tuple[str, str, str]  # the names of each fetus's own
     birth_shift: bool
+    median: Any = None  # a chart's ages and ln weights, of shape (2, ages), if it is built on one
     is_log = False
     is_linear = False  # if so, one step finds a fetus's parameters
     largest_variation: NDArray | None = None  # SD over mean, of each of the fetuses' parameters
@@ -218,20 +221,24 @@ class Logistic(_YeCurve):
 class Spline(Curve):
     """A restricted cubic spline s for the population, and a parabola around it for each fetus.
 
-        ln weight = s(t) + birth shift + b0 + b1 (t - centre) + b2 (t - centre)^2
+        ln weight = ln chart(t) + s(t) + birth shift + b0 + b1 (t - centre) + b2 (t - centre)^2
 
     A covariate moves the curve's level and slope, and the birth weight beyond that, since scans
-    see only part of its effect.
+    see only part of its effect. Around a chart, a preterm birth has a further shift, since babies
+    who are born early are lighter than those who stay.
     """
 
     parameters = ("level", "slope", "curvature")
     is_linear = True
 
-    def __init__(self, birth_shift: bool, knots: NDArray, centre: float, is_log: bool) -> None:
+    def __init__(
+        self, birth_shift: bool, knots: NDArray, centre: float, is_log: bool, median: Any = None
+    ) -> None:
         self.birth_shift = birth_shift
         self.knots = knots
         self.centre = centre
         self.is_log = is_log
+        self.median = median
 
     @classmethod
     def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
@@ -244,11 +251,13 @@ class Spline(Curve):
     def names(self, covariates: list[str]) -> list[str]:
         parts = ["level", "slope", "birth"] if self.birth_shift else ["level", "slope"]
         bends = [f"bend_{number}" for number in range(1, len(self.knots) - 1)]
+        if self._has_preterm_shift():
+            bends.append("preterm")
         return [*parts, *bends, *(f"{name}:{part}" for name in covariates for part in parts)]
 
     def start(self, points: Points) -> NDArray:
         sample = points.take(slice(None, None, points.ages.shape[1] // 5000 + 1))
-        design = self._design(sample, self._nonlinear_basis(sample.ages))
+        design = self._design(sample, self._nonlinear_basis(sample.ages, sample.is_birth))
         return _least_squares(design[:, sample.observed], sample.weights[sample.observed])
 
     def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
@@ -258,10 +267,12 @@ class Spline(Curve):
         self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
     ) -> Tangent:
         slopes = _powers(ages - self.centre)
-        n_linear, basis = 2 + self.birth_shift, self._nonlinear_basis(ages)
+        n_linear, basis = 2 + self.birth_shift, self._nonlinear_basis(ages, is_birth)
         nonlinear, effects = np.split(fixed[n_linear:], [basis.shape[-1]])
         shifts = effects.reshape(-1, n_linear).T @ covariates
         size = fixed[0] + fixed[1] * slopes[1] + basis @ nonlinear
+        if self.median is not None:
+            size += np.interp(ages, *self.median)
         values = size + shifts[0] + own[0] + slopes[1] * (shifts[1] + own[1]) + slopes[2] * own[2]
         if self.birth_shift:
             values += is_birth * (fixed[2] + shifts[2])
@@ -271,8 +282,15 @@ class Spline(Curve):
     def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
         return self._design(points, tangent.basis)
 
-    def _nonlinear_basis(self, ages: NDArray) -> NDArray:
-        return restricted_cubic_basis(ages, self.knots)[..., 1:]
+    def _has_preterm_shift(self) -> bool:
+        return self.birth_shift and self.median is not None
+
+    def _nonlinear_basis(self, ages: NDArray, is_birth: Any) -> NDArray:
+        bends = restricted_cubic_basis(ages, self.knots)[..., 1:]
+        if not self._has_preterm_shift():
+            return bends
+        earliness = is_birth * np.clip((_TERM - ages) / (_TERM - _WELL_PRETERM), 0, 1)
+        return np.concatenate([bends, earliness[..., None]], axis=-1)
 
     def _design(self, points: Points, basis: NDArray) -> NDArray:
         parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from ..tables import MEASURES
 from ._curves import Curve
 from ._mixture import Mixture
-from ._posterior import Population, blocks, condition, rotate
+from ._posterior import Population, blocks, find_modes, linearise, rotate
 from ._records import Records
+from ._tails import components, trust
 
 # From the possible deliveries of some rows, and those rows' positions, to weights in grams.
 type Threshold = Callable[[NDArray, NDArray], NDArray]
+
+SURELY_WRONG = 0.02  # the odds of being true, below which a weight is called mistyped
 
 _MAX_DAYS = 210
 _HALF_A_DAY = 0.5 / 7
@@ -54,22 +57,22 @@ class Forecaster(NamedTuple):
     def moments(self, records: Records) -> NDArray:
         """Return the means and SDs of the birth weights, as an array of shape (2, n)."""
         result = np.empty((2, len(records.delivery)))
-        for rows, mixture in self._mixtures(records):
+        for rows, _, mixture in self._mixtures(records):
             result[:, rows] = mixture.moments()
         return result
 
     def quantiles(self, records: Records, levels: Sequence[float]) -> NDArray:
         """Return quantiles of the birth weights, as an array of shape (levels, n)."""
         result = np.empty((len(levels), len(records.delivery)))
-        for rows, mixture in self._mixtures(records):
+        for rows, _, mixture in self._mixtures(records):
             result[:, rows] = [mixture.quantile(level) for level in levels]
         return result
 
     def cdf(self, records: Records, threshold: Threshold) -> NDArray:
         """Return the probabilities of weighing at most ``threshold(deliveries, rows)``."""
         result = np.empty(len(records.delivery))
-        for rows, mixture in self._mixtures(records):
-            ages = np.broadcast_to(mixture.ages, mixture.centres.shape).T
+        for rows, days, mixture in self._mixtures(records):
+            ages = np.broadcast_to(days, (len(days), len(rows))).T
             result[rows] = mixture.cdf(np.broadcast_to(threshold(ages, rows), ages.shape).T)
         return result
 
@@ -77,63 +80,118 @@ class Forecaster(NamedTuple):
         """Return the means and SDs of the fetuses' curves, as an array of shape (2, ages, n)."""
         result = np.empty((2, len(ages), len(records.delivery)))
         for rows in blocks(len(records.delivery), len(ages) + len(records.ages)):
-            centres, sds = self._normals(records, rows, ages[:, None], is_birth=False)
-            single = Mixture(ages, np.ones(1), centres[None], sds[None], self.curve.is_log)
-            result[..., rows] = single.moments()
+            mixture = self._at(records.take(rows), ages[:, None], "curve")
+            result[..., rows] = mixture.by_day().moments()
         return result
 
     def errors(self, records: Records, births: NDArray) -> NDArray:
         """Return the errors of dated births, in SDs on the curve's scale."""
         result = np.log(births) if self.curve.is_log else births.copy()
         for rows in blocks(len(births), len(records.ages)):
-            centres, sds = self._normals(records, rows, records.delivery[None, rows], is_birth=True)
-            result[rows] = (result[rows] - centres[0]) / sds[0]
+            centres, sds = self._at(records.take(rows), records.delivery[None, rows]).merged()
+            result[rows] = (result[rows] - centres) / sds
         return result
 
     def centile(self, records: Records, centile: float) -> pd.Series:
         """Return a centile of the fetuses' predicted weights, were all born in the same week."""
         ages = np.arange(np.floor(self.days[0]) - 1, MEASURES["ga"].highest)
         parts = blocks(len(records.delivery), len(ages) + len(records.ages))
-        centres = [self._normals(records, rows, ages[:, None], is_birth=True)[0] for rows in parts]
+        mixtures = (self._at(records.take(rows), ages[:, None]) for rows in parts)
+        centres = [np.sum(mixture.shares * mixture.centres, axis=0) for mixture in mixtures]
         cutoffs = np.percentile(np.hstack(centres), centile, axis=1)
         grams = np.exp(cutoffs) if self.curve.is_log else cutoffs
         return pd.Series(grams, pd.Index(ages, name="ga_delivery"))
 
-    def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, Mixture]]:
+    def conditional_centiles(self, records: Records) -> NDArray:
+        """Return each scan's centile given the scans of earlier days, of shape (visits, n)."""
+        result = np.full(records.ages.shape, np.nan)
+        for visit, (ages, grams) in enumerate(zip(records.ages, records.grams, strict=True)):
+            earlier = records._replace(grams=np.where(records.ages < ages, records.grams, np.nan))
+            known = np.flatnonzero(records.usable[visit] & earlier.usable.any(axis=0))
+            for block in blocks(len(known), len(records.ages)):
+                rows = known[block]
+                past = self.without_mistakes(earlier.take(rows))
+                result[visit, rows] = 100 * self._at(past, ages[None, rows], "scan").cdf(
+                    grams[rows]
+                )
+        return result
+
+    def without_mistakes(self, records: Records) -> Records:
+        """Blank the weights that a fetus's other scans contradict.
+
+        The latest always stays: it may be the first sign that growth has failed.
+        """
+        if not self.population.mistakes:
+            return records
+        grams = records.grams.copy()
+        for rows in blocks(len(records.delivery), len(records.ages)):
+            points = records.take(rows).points(self.curve.is_log, blank_age=0)
+            line = linearise(self.curve, self.population, points)
+            posterior = components(self.population, line.loadings, line.residuals)
+            is_wrong = trust(self.population, line, posterior) < SURELY_WRONG
+            grams[:, rows][is_wrong & (points.ages < points.ages.max(axis=0))] = np.nan
+        return records._replace(grams=grams)
+
+    def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, NDArray, Mixture]]:
+        """Yield some rows, their possible ages at delivery, and their birth weights."""
         last_scan = np.fmax.reduce(records.ages, initial=-np.inf)
         overdue = np.isnan(records.delivery) & (last_scan >= self.days[-1])
         delivery = np.where(overdue, last_scan, records.delivery)
         dated, undated = np.flatnonzero(~np.isnan(delivery)), np.flatnonzero(np.isnan(delivery))
-        offsets = self.offsets[:, None]
-        for block in blocks(len(dated), len(records.ages) + len(offsets) // 4):
+        for block in blocks(len(dated), len(records.ages) + len(self.offsets) // 4):
             rows = dated[block]
             ages = delivery[None, rows]
-            centres, sds = self._normals(records, rows, ages, is_birth=True)
-            normals = centres + offsets * sds, sds * np.sqrt(1 - offsets.var())
-            shares = np.full_like(offsets, 1 / len(offsets))
-            yield rows, Mixture(ages, shares, *normals, self.curve.is_log)
-        for block in blocks(len(undated), len(records.ages) + len(self.days) // 4):
-            rows, ages = undated[block], self.days[:, None]
-            counts = self.counts[:, None] * (ages > last_scan[rows] - _HALF_A_DAY)
-            normals = self._normals(records, rows, ages, is_birth=True)
-            yield rows, Mixture(ages, counts / counts.sum(axis=0), *normals, self.curve.is_log)
+            yield rows, ages, self._shaped(self._at(records.take(rows), ages))
+        undated = undated[np.argsort(last_scan[undated])]  # so that a block can skip past days
+        for block in blocks(len(undated), len(records.ages) + len(self.days) // 2):
+            rows = undated[block]
+            is_ahead = self.days[:, None] > last_scan[rows] - _HALF_A_DAY
+            days = is_ahead[:, 0]
+            ages, counts = self.days[days, None], self.counts[days, None] * is_ahead[days]
+            mixture = self._at(records.take(rows), ages)
+            yield (
+                rows,
+                ages,
+                mixture._replace(shares=mixture.shares * (counts / counts.sum(axis=0))),
+            )
 
-    def _normals(
-        self, records: Records, rows: slice | NDArray, ages: NDArray, is_birth: bool
-    ) -> tuple[NDArray, NDArray]:
-        """Return the means and SDs, on the curve's scale, of some fetuses' weights at `ages`."""
+    def _shaped(self, mixture: Mixture) -> Mixture:
+        """Give one day's weights the shape of the training errors, if that was recorded."""
+        if len(self.offsets) == 1:
+            return mixture
+        centres, sds = mixture.merged()
+        offsets = self.offsets[:, None, None]
+        shares = np.full_like(offsets, 1 / len(offsets))
+        widths = sds * np.sqrt(1 - offsets.var())
+        return Mixture(shares, centres + offsets * sds, widths, mixture.is_log)
+
+    def _at(self, records: Records, ages: NDArray, what: str = "birth") -> Mixture:
+        """Return the weight of a "birth", a "scan" or the noiseless "curve" at each of `ages`.
+
+        The shares sum to one at each age.
+        """
         curve, population = self.curve, self.population
-        points = records.take(rows).points(curve.is_log, blank_age=self.days[0])
-        own, shrinkage = condition(curve, population, points)
+        points = records.points(curve.is_log, blank_age=self.days[0])
+        if curve.is_linear:
+            line = linearise(curve, population, points)
+            posterior = components(population, line.loadings, line.residuals)
+            own, shares, shrinkage = line.typical, posterior.shares, posterior.shrinkage
+            effects = posterior.effects()
+        else:
+            own, shrinkage = find_modes(curve, population, points)
+            shares, shrinkage = np.ones((1, 1)), shrinkage[:, :, None]
+            effects = np.zeros((3, 1, 1))
+        is_birth = what == "birth"
         tangent = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
-        errors = np.einsum(
-            "abn,bkn->akn", shrinkage, rotate(population.cov_factor.T, tangent.slopes)
-        )
-        variances = np.einsum("akn,akn->kn", errors, errors)
-        if not is_birth:
-            return tangent.values, np.sqrt(variances)
-        noise = np.exp(population.log_noise(tangent.log_size, is_birth=np.ones(1)))
-        sds = self.sd * np.sqrt(variances + noise)
-        if curve.is_log:
-            return tangent.values + np.log(self.weight), sds
-        return tangent.values * self.weight, sds * self.weight
+        loadings = rotate(population.cov_factor.T, tangent.slopes)
+        centres = tangent.values + np.einsum("akn,adn->kdn", effects, loadings)
+        errors = np.einsum("abkn,bdn->akdn", shrinkage, loadings)
+        variances = np.einsum("akdn,akdn->kdn", errors, errors)
+        if what != "curve":
+            variances += np.exp(population.log_noise(tangent.log_size, np.array([is_birth])))
+        sds = np.sqrt(variances)
+        if is_birth and curve.is_log:
+            centres, sds = centres + np.log(self.weight), sds * self.sd
+        elif is_birth:
+            centres, sds = centres * self.weight, sds * self.sd * self.weight
+        return Mixture(shares[:, None], centres, sds, curve.is_log)

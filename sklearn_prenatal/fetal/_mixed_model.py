@@ -16,6 +16,9 @@ V_k = dV / d theta_k and u = V^-1 r, half the deviance has
 
     gradient_k = sum (tr(V^-1 V_k) - u'V_k u) / 2,
     average information_kl = sum (V_k u)' V^-1 (V_l u) / 2.
+
+Around a chart, the chart's model is the prior, and each pass first reweighs the fetuses and their
+points for heavy tails, as in iteratively reweighted least squares.
 """
 
 from typing import NamedTuple
@@ -24,7 +27,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._curves import Curve, Points
-from ._posterior import Population, Update, blocks, rotate, update
+from ._posterior import Linearised, Population, Update, blocks, linearise, rotate, update
+from ._tails import components, reweigh
 
 _ROW, _COLUMN = np.triu_indices(3)
 _BASIS = np.zeros((6, 3, 3))  # a basis of the symmetric matrices
@@ -33,6 +37,16 @@ _FIRST_VARIANCES = np.array([0.5, 1.5, 6])  # along the axes, from the least to 
 _UNDAMPED_PASSES = 12  # passes, by which most fits are settled
 _RIDGE = 1e-10
 _SHIFT_SD = 0.3  # of the prior on the birth's log shift
+_PRIOR_DEGREES = 3  # of freedom of the Student t priors on a cohort's departures from a chart
+_PRIOR_POWER_SD = 0.05
+
+
+class Prior(NamedTuple):
+    """How firmly a fit holds to a chart's model."""
+
+    whitened: list[NDArray]  # each takes the fixed effects to a group of unit-scale departures
+    n_births: float  # as many as its variances count for
+    is_dated: bool  # if not, a light baby may be an early one, and is no outlier
 
 
 class Start(NamedTuple):
@@ -43,6 +57,7 @@ class Start(NamedTuple):
     axes: NDArray  # along which a unit of variance matches the noise
     covariance: NDArray  # along those axes
     guess: Population  # on which the priors are centred
+    prior: Prior | None = None
 
     def take(self, rows: NDArray) -> Start:
         return self._replace(own=self.own[:, rows])
@@ -53,16 +68,15 @@ class Fit(NamedTuple):
 
     end: Start
     information: NDArray  # on the fixed effects
-    log_likelihood: float
     n_iter: int
     converged: bool
     is_singular: bool
+    trust: NDArray  # (points, n), the weight that each point had
 
 
 class _Sums(NamedTuple):
     """Sums over pregnancies. The variance parameters are six covariances, noise and power."""
 
-    deviance: float
     fixed_score: NDArray
     fixed_information: NDArray
     covariance_gradient: NDArray  # of half the deviance, as a symmetric matrix
@@ -71,12 +85,17 @@ class _Sums(NamedTuple):
 
 
 def _sums(
-    curve: Curve, population: Population, points: Points, step: Update, axes: NDArray
+    curve: Curve,
+    population: Population,
+    points: Points,
+    line: Linearised,
+    step: Update,
+    slopes: NDArray,
 ) -> _Sums:
-    """Differentiate one block's likelihood, with the covariance expressed along `axes`."""
-    tangent, scale, residuals, projector, shrinkage, scores, _ = step
+    """Differentiate one block's likelihood. `slopes` is Z, along the axes of the covariance."""
+    tangent, _, scale, residuals, _ = line
+    projector, _, scores, _ = step
     errors = residuals - np.einsum("apn,an->pn", projector, scores)  # u
-    slopes = rotate(axes.T, tangent.slopes) * scale
     random_scores = np.einsum("apn,pn->an", slopes, errors)  # Z'u
     kind = population.kind(points.is_birth)
     noise_slopes = np.empty((len(population.noise) + 1, *errors.shape))
@@ -98,9 +117,7 @@ def _sums(
     gram = columns @ columns.T - projected @ projected.T
 
     noise_terms = points.observed - np.einsum("apn,apn->pn", projector, projector) - errors * errors
-    log_scales = np.log(scale[points.observed]).sum() + np.log(shrinkage.diagonal().prod(1)).sum()
     return _Sums(
-        deviance=np.vdot(errors, residuals) - 2 * log_scales,
         fixed_score=columns[:p] @ errors.ravel(),
         fixed_information=gram[:p, :p],
         covariance_gradient=(gram[p : p + 3, p : p + 3] - random_scores @ random_scores.T) / 2,
@@ -140,6 +157,28 @@ def _add_priors(sums: _Sums, curve: Curve, population: Population, first: Popula
     if (at := curve.log_shift_at()) is not None:
         sums.fixed_score[at] -= population.fixed[at] / _SHIFT_SD**2
         sums.fixed_information[at, at] += 1 / _SHIFT_SD**2
+
+
+def _add_chart_prior(
+    sums: _Sums, population: Population, covariance: NDArray, start: Start
+) -> None:
+    """Draw the estimates towards the chart's model, in which the `covariance` is the identity."""
+    assert start.prior is not None
+    for whitened in start.prior.whitened:
+        departures = whitened @ (population.fixed - start.guess.fixed)
+        weight = (_PRIOR_DEGREES + len(departures)) / (_PRIOR_DEGREES + departures @ departures)
+        sums.fixed_score[:] -= weight * departures @ whitened
+        sums.fixed_information[:] += weight * whitened.T @ whitened
+    # As if so many more fetuses had been seen, each with errors as large as its effects.
+    half = start.prior.n_births / 2
+    inverse = np.linalg.inv(covariance + np.eye(3))
+    sums.covariance_gradient[:] += 4 * half * (inverse - 2 * inverse @ inverse)
+    products = inverse @ _BASIS
+    sums.variance_information[:6, :6] += 4 * half * np.einsum("kab,lba->kl", products, products)
+    ratio = start.guess.noise / population.noise
+    power_score = (population.power - start.guess.power) / _PRIOR_POWER_SD**2
+    sums.noise_gradient[:] += np.append(half * (1 - ratio), power_score)
+    sums.variance_information[6:, 6:] += np.diag(np.append(half * ratio, _PRIOR_POWER_SD**-2))
 
 
 def _penalise_variances(sums: _Sums, covariance: NDArray, limits: NDArray, weight: float) -> None:
@@ -217,18 +256,29 @@ def fit_population(
     curve: Curve, points: Points, start: Start, *, estimate_power: bool, max_iter: int, tol: float
 ) -> Fit:
     """Iterate from `start` until a step promises less likelihood than `tol`."""
-    population, own, axes, covariance, first = start
+    population, own, axes, covariance, first, prior = start
+    trust, spread = np.ones(points.ages.shape), np.ones(own.shape[1])
     parts = [(rows, points.take(rows)) for rows in blocks(own.shape[1], len(points.ages))]
     step_size, last_steps, last_gain, proposal = 1.0, None, 1.0, np.empty_like(own)
     own_step_sizes, last_moves = np.ones(own.shape[1]), np.zeros_like(own)
     for n_iter in range(1, max_iter + 1):
         pieces = []
         for rows, part in parts:
-            step = update(curve, population, part, own[:, rows])
-            pieces.append(_sums(curve, population, part, step, axes))
+            line = linearise(curve, population, part, own[:, rows])
+            if prior is not None:
+                if n_iter <= _UNDAMPED_PASSES:  # two doubtful points could take turns for ever
+                    judged = (part.is_birth == 0) | prior.is_dated
+                    trust[:, rows], spread[rows] = reweigh(population, line, judged)
+                line = line.weighted(trust[:, rows])
+            step = update(population, line, spread[rows])
+            slopes = rotate(axes.T, line.tangent.slopes) * (line.scale * spread[rows])
+            pieces.append(_sums(curve, population, part, line, step, slopes))
             proposal[:, rows] = step.own
         sums = _Sums._make(map(sum, zip(*pieces, strict=True)))
-        _add_priors(sums, curve, population, first)
+        if prior is None:
+            _add_priors(sums, curve, population, first)
+        else:
+            _add_chart_prior(sums, population, covariance, start)
         if curve.largest_variation is not None:
             limits = axes / (curve.largest_variation * population.fixed[:3])[:, None]
             _penalise_variances(sums, covariance, limits, weight=own.shape[1] / 100)
@@ -267,10 +317,20 @@ def fit_population(
             power=float(population.power + variance_step[-1]),
         )
     return Fit(
-        Start(population, own, axes, covariance, first),
+        Start(population, own, axes, covariance, first, prior),
         sums.fixed_information,
-        log_likelihood=float(sums.deviance + points.observed.sum() * np.log(2 * np.pi)) / -2,
         n_iter=n_iter,
         converged=bool(abs(gain) < tol),
         is_singular=bool(np.linalg.eigvalsh(covariance)[0] < 1e-4),
+        trust=trust,
     )
+
+
+def log_likelihood(curve: Curve, points: Points, end: Start) -> float:
+    """Return the log-likelihood of all points on the curve's scale, linearised at `end`."""
+    total = -points.observed.sum() * np.log(2 * np.pi) / 2
+    for rows in blocks(points.ages.shape[1], len(points.ages)):
+        line = linearise(curve, end.population, points.take(rows), end.own[:, rows])
+        total += components(end.population, line.loadings, line.residuals).log_evidence.sum()
+        total += np.log(line.scale[line.scale > 0]).sum() - np.sum(line.residuals**2) / 2
+    return float(total)

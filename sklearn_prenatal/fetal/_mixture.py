@@ -1,4 +1,4 @@
-"""A birth weight's predictive distribution: a mixture over the possible days of delivery."""
+"""A birth weight's predictive distribution: a mixture over kinds of fetus and days of delivery."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 _MAX_STEPS = 60
+_COMPONENTS = (0, 1)
 
 
 class Mixture(NamedTuple):
-    """Normal or log-normal components, as arrays that broadcast to (days, pregnancies)."""
+    """Normal or log-normal components, as arrays that broadcast to (kinds, days, pregnancies)."""
 
-    ages: NDArray
     shares: NDArray
     centres: NDArray
     sds: NDArray
@@ -24,8 +24,16 @@ class Mixture(NamedTuple):
         if self.is_log:
             means = np.exp(means + variances / 2)
             variances = means**2 * np.expm1(variances)
-        mean = np.sum(self.shares * means, axis=0)
-        return mean, np.sqrt(np.sum(self.shares * (variances + (means - mean) ** 2), axis=0))
+        mean = np.sum(self.shares * means, _COMPONENTS)
+        return mean, np.sqrt(np.sum(self.shares * (variances + (means - mean) ** 2), _COMPONENTS))
+
+    def by_day(self) -> Mixture:
+        """Keep the days apart, so that results are of shape (days, pregnancies)."""
+        return Mixture(self.shares[:, None], self.centres[:, None], self.sds[:, None], self.is_log)
+
+    def merged(self) -> tuple[NDArray, NDArray]:
+        """Return the mean and the standard deviation on the components' own scale."""
+        return self._replace(is_log=False).moments()
 
     def cdf(self, grams: NDArray) -> NDArray:
         """Return the probability of at most `grams`; days whose threshold is NaN are left out."""
@@ -34,7 +42,7 @@ class Mixture(NamedTuple):
         below = ndtr((grams - self.centres) / self.sds)
         shares = self.shares * ~np.isnan(below)
         with np.errstate(invalid="ignore"):
-            return np.minimum(np.nansum(shares * below, axis=0) / shares.sum(axis=0), 1)
+            return np.minimum(np.nansum(shares * below, _COMPONENTS) / shares.sum(_COMPONENTS), 1)
 
     def quantile(self, level: float) -> NDArray:
         """Solve sum(share * Phi((q - centre) / sd)) = level, by Newton's method within a bracket.
@@ -42,15 +50,15 @@ class Mixture(NamedTuple):
         SciPy's ``find_root`` cannot use the density, and takes over twice as long.
         """
         each = self.centres + ndtri(level) * self.sds
-        low, high = each.min(axis=0), each.max(axis=0)
-        value = np.sum(self.shares * each, axis=0)
-        unsettled = high > low
+        low, high = each.min(_COMPONENTS), each.max(_COMPONENTS)
+        value = np.sum(self.shares * each, _COMPONENTS)
+        unsettled, heights = high > low, self.shares / self.sds
         for _ in range(_MAX_STEPS):
             if not unsettled.any():
                 break
             z = (value - self.centres) / self.sds
-            excess = np.sum(self.shares * ndtr(z), axis=0) - level
-            density = np.sum(self.shares / self.sds * np.exp(-z * z / 2), axis=0)
+            excess = np.sum(self.shares * ndtr(z), _COMPONENTS) - level
+            density = np.sum(heights * np.exp(-0.5 * z * z), _COMPONENTS)
             low, high = np.where(excess < 0, value, low), np.where(excess > 0, value, high)
             newton = value - excess * np.sqrt(2 * np.pi) / (density + 1e-200)
             better = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)

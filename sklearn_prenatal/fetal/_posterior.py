@@ -13,7 +13,7 @@ L is never inverted, so the covariance may be singular (Bates et al. 2015, Journ
 Software 67:1).
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,9 @@ class Population(NamedTuple):
     noise: NDArray  # residual variance at `log_sizes`: for all points, or for scans and births
     log_sizes: NDArray
     power: float  # of size, to which the residual SD on the curve's scale is proportional
+    scales: NDArray = np.ones(1)  # of L, in the components that `_tails` describes
+    shares: NDArray = np.ones(1)  # of the fetuses, in those components
+    mistakes: float = 0.0  # the share of weights that are mistyped
 
     def kind(self, is_birth: NDArray) -> NDArray:
         """Return each point's position in `noise`."""
@@ -44,12 +47,24 @@ class Population(NamedTuple):
         return at_unit_size[self.kind(is_birth)] + 2 * self.power * log_size
 
 
-class Update(NamedTuple):
-    """One Gaussian update of n fetuses, with every point scaled to unit residual variance."""
+class Linearised(NamedTuple):
+    """The points of n fetuses, each scaled to unit residual variance."""
 
     tangent: Tangent
+    typical: NDArray  # (3, n), the parameters before any scan
     scale: NDArray  # (points, n), 0 where nothing was observed
     residuals: NDArray  # (points, n), from the population's curve
+    loadings: NDArray  # (3, points, n), L'Z'
+
+    def weighted(self, weights: NDArray) -> Linearised:
+        """Divide each point's residual variance by its weight."""
+        root = np.sqrt(weights, dtype=float)
+        return Linearised(self.tangent, self.typical, *(part * root for part in self[2:]))
+
+
+class Update(NamedTuple):
+    """One Gaussian update of n fetuses."""
+
     projector: NDArray  # (3, points, n), P
     shrinkage: NDArray  # (3, 3, n), S
     scores: NDArray  # (3, n), P r
@@ -64,8 +79,8 @@ def blocks(n_rows: int, n_points: int) -> list[slice]:
     return [slice(0, n_rows)] if n_rows else []
 
 
-def _inverse_cholesky(gram: NDArray) -> NDArray:
-    """Invert the Cholesky factors of I + gram, (3, 3, n), faster than LAPACK does one by one."""
+def inverse_cholesky(gram: NDArray) -> NDArray:
+    """Invert the Cholesky factors of I + gram, (3, 3, ...), faster than LAPACK one by one."""
     first = 1 / np.sqrt(1 + gram[0, 0])
     l10, l20 = gram[1, 0] * first, gram[2, 0] * first
     second = 1 / np.sqrt(1 + abs(gram[1, 1] - l10 * l10))
@@ -84,40 +99,44 @@ def rotate(matrix: NDArray, slopes: NDArray) -> NDArray:
     return (matrix @ slopes.reshape(len(slopes), -1)).reshape(slopes.shape)
 
 
-def update(curve: Curve, population: Population, points: Points, own: NDArray) -> Update:
-    """Condition on the points, with each curve linearised at the parameters `own`."""
-    fixed, cov_factor = population.fixed, population.cov_factor
-    tangent = curve.tangent(fixed, own, points.ages, points.is_birth, points.covariates)
-    typical = curve.typical(fixed, points.covariates)
+def linearise(curve: Curve, population: Population, points: Points, own: Any = None) -> Linearised:
+    """Linearise each fetus's curve at its parameters `own`, by default the typical ones."""
+    typical = curve.typical(population.fixed, points.covariates)
+    at = typical if own is None else own
+    tangent = curve.tangent(population.fixed, at, points.ages, points.is_birth, points.covariates)
     log_noise = population.log_noise(tangent.log_size, points.is_birth)
     scale = points.observed * np.exp(-0.5 * log_noise)
-    departure = np.einsum("apn,an->pn", tangent.slopes, own - typical)
+    departure = np.einsum("apn,an->pn", tangent.slopes, at - typical)
     residuals = scale * (points.weights - tangent.values + departure)
-    loadings = rotate(cov_factor.T, tangent.slopes) * scale
-    shrinkage = _inverse_cholesky(np.einsum("apn,bpn->abn", loadings, loadings))
+    loadings = rotate(population.cov_factor.T, tangent.slopes) * scale
+    return Linearised(tangent, typical, scale, residuals, loadings)
+
+
+def update(population: Population, line: Linearised, spread: NDArray | float = 1.0) -> Update:
+    """Condition on the points, with each fetus's L multiplied by its `spread`."""
+    loadings = line.loadings * spread
+    shrinkage = inverse_cholesky(np.einsum("apn,bpn->abn", loadings, loadings))
     projector = np.einsum("abn,bpn->apn", shrinkage, loadings)
-    scores = np.einsum("apn,pn->an", projector, residuals)
-    own = typical + cov_factor @ np.einsum("abn,an->bn", shrinkage, scores)
-    return Update(tangent, scale, residuals, projector, shrinkage, scores, own)
+    scores = np.einsum("apn,pn->an", projector, line.residuals)
+    effects = population.cov_factor @ np.einsum("abn,an->bn", shrinkage, scores)
+    return Update(projector, shrinkage, scores, line.typical + spread * effects)
 
 
-def condition(curve: Curve, population: Population, points: Points) -> tuple[NDArray, NDArray]:
-    """Return each fetus's parameters, (3, n), and their `shrinkage`.
+def find_modes(curve: Curve, population: Population, points: Points) -> tuple[NDArray, NDArray]:
+    """Return each fetus's parameters on a nonlinear curve, (3, n), and their `shrinkage`.
 
     Each fetus stops by its own progress, so that no row depends on another.
     """
     own = curve.typical(population.fixed, points.covariates)
-    step = update(curve, population, points, own)
-    shrinkage, rows = step.shrinkage, np.arange(own.shape[1])
-    if curve.is_linear:
-        return step.own, shrinkage
+    shrinkage, rows = np.empty((3, *own.shape)), np.arange(own.shape[1])
     for count in range(_MAX_STEPS):
+        line = linearise(curve, population, points.take(rows), own[:, rows])
+        step = update(population, line)
         change = curve.confine(population.fixed, step.own) - own[:, rows]
-        moved = abs(np.einsum("apn,an->pn", step.tangent.slopes, change) * step.scale).max(axis=0)
+        moved = abs(np.einsum("apn,an->pn", line.tangent.slopes, change) * line.scale).max(axis=0)
         own[:, rows] += change * (1 if count < 6 else 0.5)  # half steps end an oscillation
         shrinkage[..., rows] = step.shrinkage
         rows = rows[moved > 0.01]
         if not len(rows):
             break
-        step = update(curve, population, points.take(rows), own[:, rows])
     return own, shrinkage

@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._warnings import warn
 from ..exceptions import FallbackWarning, MissingDataWarning
-from ._curves import Curve
+from ._chart_model import PRIOR_BIRTHS, chart_deliveries, chart_start
+from ._curves import Curve, Points
 from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
 from ._mixed_model import Fit, Start, first_guess, fit_population
 from ._records import Records
@@ -60,15 +61,22 @@ class Training(NamedTuple):
             records=self.records._replace(covariates=covariates[kept]), terms=terms
         )
 
+    def points(self) -> Points:
+        """Lay out the scans and the births."""
+        ages = self.records.observations(self.births)[0]
+        return self.records.points(self.curve.is_log, ages.mean(), self.births)
+
     def fit(
         self, power: float | None, max_iter: int, tol: float, start: Start | None = None
     ) -> Fit:
         """Fit the curve, with the variance's `power` estimated if it is None."""
-        curve, ages = self.curve, self.records.observations(self.births)[0]
-        points = self.records.points(curve.is_log, ages.mean(), self.births)
-        if start is None:
-            first_power = (1.0 if power is None else float(power)) - curve.is_log
+        curve, points = self.curve, self.points()
+        first_power = (1.0 if power is None else float(power)) - curve.is_log
+        if start is None and curve.median is None:
             start = first_guess(curve, points, first_power)
+        elif start is None:
+            sizes = len(self.terms), len(self.births)
+            start = chart_start(curve, *sizes, first_power, self.uses_dates)
         return fit_population(
             curve, points, start, estimate_power=power is None, max_iter=max_iter, tol=tol
         )
@@ -82,9 +90,13 @@ class Training(NamedTuple):
                 ConvergenceWarning,
             )
         born = ~np.isnan(self.births + self.records.delivery)
-        days, counts = tabulate_deliveries(self.records.delivery[born])
+        has_chart = self.curve.median is not None
+        tabulate = chart_deliveries if has_chart and self.uses_dates else tabulate_deliveries
+        days, counts = tabulate(self.records.delivery[born])
         # Allow for the error of the estimates, as a regression on this many terms would.
         n, n_terms = born.sum(), 3 + len(self.terms)
+        if has_chart:
+            n += PRIOR_BIRTHS
         sd = float(np.sqrt((n + n_terms) / max(n - n_terms, 1)))
         normal = Forecaster(self.curve, fit.end.population, days, counts, np.zeros(1), 1.0, sd)
         if self.uses_dates:
