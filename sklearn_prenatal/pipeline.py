@@ -4,6 +4,7 @@ scikit-learn's containers forward only ``predict`` and its relatives. These func
 fitted estimator, Pipeline, search or FrozenEstimator alike.
 """
 
+from collections.abc import Hashable
 from copy import deepcopy
 from typing import Any
 
@@ -14,7 +15,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 __all__ = [
+    "check_inputs",
     "conditional_centiles",
+    "explain",
     "final_step",
     "last_step",
     "predict_cdf",
@@ -52,6 +55,19 @@ def final_step(model: BaseEstimator, X: Any) -> tuple[Any, Any]:
     return last, X
 
 
+def inspect_steps(model: BaseEstimator, X: Any) -> tuple[Any, Any, list[Any]]:
+    """Do as `final_step`, but return the faults of cells from each step that has ``inspect``."""
+    *transformers, last = steps_of(model)
+    faults = []
+    for step in transformers:
+        if hasattr(step, "inspect"):
+            X, found = step.inspect(X)
+            faults += found
+        else:
+            X = step.transform(X)
+    return last, X, faults
+
+
 def predict_interval(model: BaseEstimator, X: Any, level: float = 0.9, **options: Any) -> NDArray:
     """Return each row's prediction interval, as an array of shape (n, 2)."""
     estimator, X = final_step(model, X)
@@ -76,16 +92,28 @@ def conditional_centiles(model: BaseEstimator, X: Any) -> pd.DataFrame:
     return estimator.conditional_centiles(X)
 
 
-def report(model: BaseEstimator, X: Any, **options: Any) -> pd.DataFrame:
+def report(model: BaseEstimator, X: Any) -> pd.DataFrame:
     """Return the screening report that a laboratory sends on, one row per woman."""
-    estimator, X = final_step(model, X)
-    return estimator.report(X, **options)
+    estimator, X, faults = inspect_steps(model, X)
+    return estimator.report(X, faults=faults)
 
 
-def risk(model: BaseEstimator, X: Any, **options: Any) -> pd.DataFrame:
+def check_inputs(model: BaseEstimator, X: Any) -> pd.DataFrame:
+    """Return the notes of :func:`report` one by one, with the input that each is about."""
+    estimator, X, faults = inspect_steps(model, X)
+    return estimator.check_inputs(X, faults=faults)
+
+
+def risk(model: BaseEstimator, X: Any, condition: Hashable = None) -> pd.DataFrame:
     """Return each pregnancy's screening risk, in agreement with :func:`report`."""
-    estimator, X = final_step(model, X)
-    return estimator.risk(X, **options)
+    estimator, X, faults = inspect_steps(model, X)
+    return estimator.risk(X, condition, faults=faults)
+
+
+def explain(model: BaseEstimator, X: Any, condition: Hashable = None) -> pd.DataFrame:
+    """Return each screening risk step by step, in agreement with :func:`report`."""
+    estimator, X, faults = inspect_steps(model, X)
+    return estimator.explain(X, condition, faults=faults)
 
 
 def recalibrate(model: BaseEstimator, X: Any, y: ArrayLike) -> BaseEstimator:

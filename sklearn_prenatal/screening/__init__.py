@@ -1,7 +1,6 @@
 """Trisomy risk from likelihood ratios, and its robustness (Höhle 2018; Morris and Wald 2008)."""
 
 lazy from ._audit import audit
-lazy from ._explain import format_risk
 lazy from ._model import LikelihoodRatioRiskModel
 lazy from ._mom import MoMTransformer
 lazy from ._parameters import (
@@ -14,6 +13,7 @@ lazy from ._performance import ScreeningPerformance, follow_up_predictive_value
 lazy from ._priors import maternal_age_prior
 lazy from ._ratio import CrossTrimesterRatio
 lazy from ._robustness import RobustnessStudy, count_meaningless_risks, robustness_study
+lazy from ._words import format_risk
 
 __all__ = [
     "CrossTrimesterRatio",

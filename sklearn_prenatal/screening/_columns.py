@@ -1,7 +1,7 @@
 """Which columns are markers, and the checks of them that are particular to screening."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning, UnitError
 from ..tables import (
+    CENSORED,
     MEASURES,
     SERUM_MARKERS,
     Fault,
@@ -22,12 +23,14 @@ from ..tables import (
     role_of,
 )
 from ._markers import analyte, is_mom
+from ._notes import Kind, Note, note_of, outside_range
 
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
 CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
 KNOWN_MOMS = tuple(f"{name}_mom" for name in ("nt", *SERUM_MARKERS))
-_HIGHEST_LIKELY_MOM = 20
-_HIGHEST_POSSIBLE_MOM = 200
+HIGHEST_LIKELY_MOM = 20
+HIGHEST_POSSIBLE_MOM = 200
+_OUT_OF_RANGE = "out of range"
 _CONTEXT = re.compile(
     r"((maternal|egg)_)?(age|weight)(_.*)?|(ga|gest(ation(al)?)?|crl|prior)(_.*)?"
     r"|n_fetuses|previous_trisomy|analyser|sonographer"
@@ -144,6 +147,67 @@ def read_numbers(table: Table, names: Iterable[str]) -> dict[str, NDArray]:
     return kept | (table.read(values=others) if others else {})
 
 
+def inspect_numbers(
+    table: Table, names: Iterable[str], markers: Collection[str]
+) -> tuple[dict[str, NDArray], list[Fault]]:
+    """Read columns without raising for a cell. Each fault's `measure` is the name asked for.
+
+    Only `markers` may be given as a limit, such as ``<0.1``. A very thin NT is kept.
+    """
+    names = list(dict.fromkeys(names))
+    if not names:
+        return {}, []
+    values, found = table.inspect(values=names, censored=True)
+    faults = []
+    asked = {_typed_name(table, name): name for name in names} if found else {}
+    for fault in found:
+        name, rows = asked.get(fault.column, fault.measure), fault.rows
+        if fault.cause == CENSORED and name not in markers and name in values:
+            values[name][rows] = np.nan
+            fault = fault._replace(cause="a limit, not a number")
+        elif fault.measure == "nt" and fault.cause.startswith(_OUT_OF_RANGE):
+            typed = _as_typed(table, name)
+            thin = rows & (typed > 0) & (typed < MEASURES["nt"].lowest)
+            np.copyto(values[name], typed, where=thin)
+            rows = rows & ~thin
+        if rows.any():
+            faults.append(fault._replace(measure=name, rows=rows))
+    return values, faults
+
+
+def _typed_name(table: Table, name: str) -> str:
+    position = table.find(name)
+    return name if position is None else table.names[position]
+
+
+def notes_of_cells(
+    table: Table, values: Mapping[str, NDArray], faults: Iterable[Fault]
+) -> Iterator[Note]:
+    """The faults of `inspect_numbers` as notes, with the range and any unit that would fit."""
+    for fault in faults:
+        name = fault.measure
+        measure = MEASURES.get(parse_name(name).measure)
+        if fault.cause == _OUT_OF_RANGE and measure and name in values:
+            typed = _as_typed(table, name)
+            yield from outside_range(note_of(fault, name), typed, (measure.lowest, measure.highest))
+        else:
+            yield note_of(fault, name)
+
+
+def _as_typed(table: Table, name: str) -> NDArray:
+    """A column's numbers, whether possible or not, and NaN for its text."""
+    unchecked = table.like(table.frame)
+    unchecked.checks_ranges = False
+    return unchecked.inspect(values=[name], censored=True)[0][name]
+
+
+def refuse_bad_columns(table: Table, notes: Iterable[Note], numbers: Iterable[str]) -> None:
+    """Raise where the input layer would: for a column that is mostly text, or in another unit."""
+    faulty = {note.input for note in notes if note.kind in (Kind.UNUSABLE, Kind.IMPLAUSIBLE)}
+    if names := [name for name in faulty & {*numbers} if table.find(name) is not None]:
+        table.read(values=sorted(names), quiet=True)
+
+
 def discard(
     values: NDArray, rows: NDArray, name: str, cause: str, at: NDArray | None = None
 ) -> list[Fault]:
@@ -183,32 +247,48 @@ def check_multiples(
     *,
     is_raw: bool = False,
 ) -> None:
-    """Refuse a column whose multiples of the median are, on the whole, nothing like `usual`.
-
-    The fewer the pregnancies, the further their median may stray. Rows count as pregnancies
-    only if every column in `cohort` varies, so one woman's sweep of a marker is not a cohort.
-    """
-    low, high = usual[0] / 1.4, usual[1] * 1.4
-    above, below = np.count_nonzero(ratios > high), np.count_nonzero(ratios < low)
-    if above + below == 0:
-        return
-    known = ~np.isnan(ratios)
-    if max(above, below) > np.count_nonzero(known) / 2:
-        size = min(filter(None, (_n_distinct(column[known]) for column in cohort)))
-        slack, median = 14 ** (1 / np.sqrt(size)), np.median(ratios[known])
-        too_low = median < low / slack and (is_raw or size >= 10)
-        if too_low or median > min(high * slack, np.inf if is_raw else _HIGHEST_LIKELY_MOM):
-            raise UnitError(_wrong_scale(name, median, is_raw))
-        if median > 10 or (is_raw and median < 0.1):  # rare, but real, in a single pregnancy
-            _warn_extreme(f"Most values of {name!r} are about {median:.2g} times the median")
-    if (highest := np.fmax.reduce(ratios)) > _HIGHEST_POSSIBLE_MOM:
+    """Refuse a column of MoMs that is on the wrong scale, or that holds an impossible one."""
+    refuse_wrong_scale(name, ratios, usual, cohort, is_raw=is_raw)
+    if (highest := np.fmax.reduce(ratios, initial=0)) > HIGHEST_POSSIBLE_MOM:
         raise InvalidValueError(
             f"{name!r} holds a value of {highest:.3g} times the median, which is impossible. "
             "Does the column mix units, or raw values with MoMs?"
         )
-    if highest > _HIGHEST_LIKELY_MOM:
-        count = np.count_nonzero(ratios > _HIGHEST_LIKELY_MOM)
-        _warn_extreme(f"{count} values of {name!r} are over {_HIGHEST_LIKELY_MOM} MoM")
+    if highest > HIGHEST_LIKELY_MOM:
+        count = np.count_nonzero(ratios > HIGHEST_LIKELY_MOM)
+        _warn_extreme(f"{count} values of {name!r} are over {HIGHEST_LIKELY_MOM} MoM")
+
+
+def refuse_wrong_scale(
+    name: str,
+    ratios: NDArray,
+    usual: tuple[float, float],
+    cohort: list[NDArray],
+    *,
+    is_raw: bool = False,
+    fewest: int = 1,
+) -> None:
+    """Refuse a column whose multiples of the median are, on the whole, nothing like `usual`.
+
+    The fewer the pregnancies, the further their median may stray; under `fewest` it is not judged.
+    """
+    low, high = usual[0] / 1.4, usual[1] * 1.4
+    most = max(np.count_nonzero(ratios > high), np.count_nonzero(ratios < low))
+    if most == 0 or most <= np.count_nonzero(known := ~np.isnan(ratios)) / 2:
+        return
+    if (size := count_pregnancies(cohort, known)) < fewest:
+        return
+    slack, median = 14 ** (1 / np.sqrt(size)), np.median(ratios[known])
+    too_low = median < low / slack and (is_raw or size >= 10)
+    if too_low or median > min(high * slack, np.inf if is_raw else HIGHEST_LIKELY_MOM):
+        raise UnitError(_wrong_scale(name, median, is_raw))
+    if fewest == 1 and (median > 10 or (is_raw and median < 0.1)):  # rare, but real, in one woman
+        _warn_extreme(f"Most values of {name!r} are about {median:.2g} times the median")
+
+
+def count_pregnancies(cohort: list[NDArray], rows: NDArray) -> int:
+    """Rows count only if every column varies, so one woman's sweep of a marker is no cohort."""
+    return min(filter(None, (_n_distinct(column[rows]) for column in cohort)), default=0)
 
 
 def _n_distinct(values: NDArray) -> int:
@@ -224,5 +304,5 @@ def _wrong_scale(name: str, median: float, is_raw: bool) -> str:
     return (
         f"{name!r} should hold multiples of the median, near 1, but its median is {median:.3g}. "
         "Convert raw values with MoMTransformer. For one pregnancy whose MoM really is over "
-        f"{_HIGHEST_LIKELY_MOM}, enter {_HIGHEST_LIKELY_MOM}."
+        f"{HIGHEST_LIKELY_MOM}, enter {HIGHEST_LIKELY_MOM}."
     )

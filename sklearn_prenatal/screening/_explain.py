@@ -12,24 +12,9 @@ from ._distributions import Likelihood
 from ._markers import Marker, find_marker
 from ._measurements import Measurements
 from ._priors import Prior
+from ._report import Screening
 
 _STEPS_OF_ERROR = np.linspace(-1, 1, 9)
-
-
-def format_risk(risk: float) -> str:
-    """Write a probability as "1 in n", or as a percentage where n would be under 2.
-
-    Examples
-    --------
-    >>> from sklearn_prenatal.screening import format_risk
-    >>> [format_risk(risk) for risk in (0.0004, 0.3, 0.8, 1.0)]
-    ['1 in 2,500', '1 in 3.3', '80%', 'over 99%']
-    """
-    if not risk > 1e-15:
-        return "undefined" if np.isnan(risk) else "under 1 in 10^15"
-    if risk > 0.5:
-        return f"{risk:.0%}" if risk < 0.994 else "over 99%"
-    return f"1 in {1 / risk:,.0f}" if risk < 0.1 else f"1 in {1 / risk:.2g}"
 
 
 def _long(index: pd.Index, name: str, parts: dict[str, dict], columns: list[str]) -> pd.DataFrame:
@@ -45,39 +30,68 @@ def _long(index: pd.Index, name: str, parts: dict[str, dict], columns: list[str]
     return pd.DataFrame(data, pd.MultiIndex.from_product(levels, names=[index.name or "row", name]))
 
 
-def risk_steps(
-    likelihood: Likelihood, prior: Prior, read: Measurements, condition: str
-) -> pd.DataFrame:
-    """The table of ``LikelihoodRatioRiskModel.explain``."""
-    priors, data = prior.of(read), read.pregnancies()
+def risk_steps(screening: Screening, condition: str, named: str | None) -> pd.DataFrame:
+    """The table of ``LikelihoodRatioRiskModel.explain``; `named` is the condition, if one was."""
+    likelihood, read, data = screening.likelihood, screening.read, screening.data
+    priors = screening.priors
     start = running = logit(priors[condition])
-    steps = {"prior": _prior_step(prior, read, condition) | {"risk": priors[condition]}}
+    steps = {"prior": _prior_step(screening.prior, read, condition) | {"risk": priors[condition]}}
     shares = likelihood.shares(condition, data)
-    for name, marker in likelihood.markers.items():
-        (share, used), score = shares[name], data.scores[name]
-        running = running + share
-        status = np.where(np.isnan(score), "missing", np.where(used == score, "used", "truncated"))
-        steps[name] = {"status": status, "log_lr": share, "risk": expit(running)}
-        if name in read.source:
-            adjusted = read.adjusted(name)
-            steps[name] |= {"value": read.values[read.source[name]], "adjusted": adjusted}
-            steps[name]["used"] = np.where(used == score, adjusted, marker.from_score(used))
+    for name in likelihood.markers:
+        running = running + shares[name]
+        steps[name] = _marker_step(screening, name) | {
+            "log_lr": shares[name],
+            "risk": expit(running),
+        }
     log_odds, row = likelihood.log_odds(priors, data), likelihood.conditions.index(condition)
     end = log_odds[row] - logsumexp(np.delete(log_odds, row, axis=0), axis=0)
     if len(priors) > 1:
         steps["other conditions"] = {"status": "", "log_lr": end - running, "risk": expit(end)}
-    steps["posterior"] = {"status": "", "log_lr": end - start, "risk": expit(end)}
-    columns = ["value", "adjusted", "used", "status", "log_lr", "risk"]
-    table = _long(read.index, "step", steps, columns)
+    status = np.where(screening.has_result, "", "no result")
+    steps["posterior"] = {
+        "status": status,
+        "log_lr": screening.shown(end - start),
+        "risk": expit(end),
+    }
+    for step in steps.values():
+        step["risk"] = screening.shown(step["risk"])
+    table = _long(
+        read.index, "step", steps, ["value", "adjusted", "used", "status", "log_lr", "risk"]
+    )
     with np.errstate(over="ignore"):
         table.insert(5, "likelihood_ratio", np.exp(table["log_lr"]))
-    return table.assign(one_in=1 / table["risk"], condition=condition, risk_at=prior.risk_at)
+    return table.assign(
+        one_in=1 / table["risk"],
+        condition=condition,
+        risk_at=screening.prior.risk_at,
+        cutoff=screening.stated_cutoff,
+        screen_positive=screening.screen_positive(named).repeat(len(steps)),
+    )
+
+
+def _marker_step(screening: Screening, name: str) -> dict:
+    read, score = screening.read, screening.data.scores[name]
+    if name not in read.source:
+        return {"status": "missing"}
+    column, adjusted = read.source[name], read.adjusted(name)
+    used = screening.likelihood.truncated(name, screening.data)
+    cases = [
+        np.broadcast_to(read.discarded.get(column, False), len(score)),
+        np.isnan(score),
+        used == score,
+    ]
+    return {
+        "status": np.select(cases, ["unusable", "missing", "used"], "truncated"),
+        "value": read.values[column],
+        "adjusted": adjusted,
+        "used": np.where(used == score, adjusted, read.markers[name].from_score(used)),
+    }
 
 
 def _prior_step(prior: Prior, read: Measurements, condition: str) -> dict:
     if isinstance(prior.source, str):
-        age = read.values["maternal_age"]
-        status = np.where(np.isnan(age), "age missing: all ages", f"{prior.source} age curve")
+        age = prior.ages(read)
+        status = np.where(np.isnan(age), "age missing", f"{prior.source} age curve")
         return {"value": age, "status": status}
     source = prior.source.get(condition)
     if source is None:
@@ -86,19 +100,19 @@ def _prior_step(prior: Prior, read: Measurements, condition: str) -> dict:
 
 
 def risk_ranges(
-    likelihood: Likelihood,
-    prior: Prior,
-    read: Measurements,
-    condition: str,
-    error: float | Mapping[str, float],
+    screening: Screening, condition: str, error: float | Mapping[str, float]
 ) -> pd.DataFrame:
     """The table of ``LikelihoodRatioRiskModel.sensitivity``."""
+    likelihood, prior, read = screening.likelihood, screening.prior, screening.read
 
     def risk(read: Measurements) -> NDArray:
         risks = likelihood.risks(prior.of(read), read.pregnancies())
-        return risks[likelihood.conditions.index(condition)]
+        return screening.shown(risks[likelihood.conditions.index(condition)])
 
-    measured = read.measured_columns + read.context_columns
+    dating = read.gestations.columns if read.gestations else []
+    measured = read.measured_columns + [name for name in dating if name.startswith("crl")]
+    if read.weighed_markers:
+        measured.append("maternal_weight")
     errors = error if isinstance(error, Mapping) else dict.fromkeys(measured, error)
     if not errors or not all(0 <= size < 1 for size in errors.values()):
         raise ValueError(f"error must be a share of a measurement, such as 0.05, not {error!r}.")
@@ -110,15 +124,11 @@ def risk_ranges(
         parts[column] |= {"lower": np.min(risks, axis=0), "upper": np.max(risks, axis=0)}
     columns = ["value", "error", "estimate", "lower", "upper"]
     table = _long(read.index, "measurement", parts, columns)
-    return table.assign(condition=condition, risk_at=prior.risk_at)
+    return table.assign(condition=condition, risk_at=prior.risk_at, cutoff=screening.stated_cutoff)
 
 
 def _mismeasured(read: Measurements, column: str, factor: float) -> Measurements:
-    values = read.values[column] * factor
-    for name in (name for name, dated_by in read.dated_by.items() if dated_by == column):
-        limited = values.clip(*read.markers[name].crl_range)  # the curves explode outside it
-        values = np.where(np.isnan(read.values[read.source[name]]), values, limited)
-    return replace(read, values=read.values | {column: values})
+    return replace(read, values=read.values | {column: read.values[column] * factor})
 
 
 def density_curves(likelihood: Likelihood, read: Measurements) -> pd.DataFrame:
@@ -130,7 +140,7 @@ def density_curves(likelihood: Likelihood, read: Measurements) -> pd.DataFrame:
         if data.is_missing(name)[0]:
             continue
         moments = np.array([likelihood.moments(c, data, name) for c in likelihood.conditions])
-        axis, values, scores, jacobian = _grid(read.markers[name], moments, read.median(name))
+        axis, values, scores, jacobian = _grid(read.markers[name], moments, read.medians.get(name))
         column = read.source[name]
         for condition in likelihood.conditions:
             density = block.density(condition, data, name, scores) * jacobian

@@ -5,11 +5,13 @@ extremeness), which is the unit of truncation limits, and then transformed to th
 distribution is modelled.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
 
 from ..standards._dating import days_from_crl
@@ -29,6 +31,11 @@ INVERSE_LINKS: dict[str, Callable] = {
 def is_mom(name: str) -> bool:
     """Whether a column such as ``pappa_mom`` or ``pappa_mom_2`` holds multiples of the median."""
     return parse_name(name).measure.endswith("_mom")
+
+
+def mom_name(name: str) -> str:
+    """The column of a marker's MoMs, as ``pappa_mom_2`` is of ``pappa_2`` and of itself."""
+    return name if is_mom(name) else re.sub(r"(_\d+)?$", r"_mom\1", name, count=1)
 
 
 def analyte(name: str) -> tuple[str, int | None]:
@@ -69,6 +76,7 @@ class Marker:
     band: Sequence[float] = ()
     shift: float = 0.0
     root: float | None = None
+    log10_median_by_crl: Sequence[float] = ()  # no key: the curve of its NT mixture, if it has one
 
     @property
     def columns(self) -> list[str]:
@@ -79,6 +87,17 @@ class Marker:
     def is_ratio(self) -> bool:
         """Whether a measurement is judged as a multiple of its median."""
         return self.scale == "mom" or self._has_log_median
+
+    @property
+    def has_mom(self) -> bool:
+        """Whether a report can give the marker as a multiple of its median."""
+        return (self.is_ratio and self.scale != "delta") or self.takes_mom
+
+    @property
+    def takes_mom(self) -> bool:
+        """Whether the marker is NT in millimetres, with a median by which a MoM gives that."""
+        has_median = bool(self.log10_median_by_crl) or self.scale == "doe"
+        return has_median and self.name == "nt"
 
     @property
     def is_positive(self) -> bool:
@@ -115,6 +134,10 @@ class Marker:
                 polynomial += coefficients.get(power, 0.0)
             total = total + polynomial
         return INVERSE_LINKS[self.median["link"]](total)
+
+    def mixture_median(self, crl: NDArray) -> NDArray:
+        """The median of the CRL-dependent part of an NT mixture, which most unaffected follow."""
+        return 10 ** polyval(crl, self.log10_median_by_crl)
 
     def adjust(self, value: NDArray, median: NDArray | None) -> NDArray:
         """A measurement relative to its median; unchanged where there is no median.
@@ -163,4 +186,8 @@ class Marker:
 
 def markers_of(parameters: Parameters) -> dict[str, Marker]:
     """The markers of a parameter set, by name."""
-    return {name: Marker(name, **entry) for name, entry in parameters["markers"].items()}
+    markers = {name: Marker(name, **entry) for name, entry in parameters["markers"].items()}
+    for block in parameters.get("blocks", ()):
+        if block["kind"] == "nt_mixture" and markers[block["markers"][0]].scale == "log10":
+            markers[block["markers"][0]].log10_median_by_crl = block["mean_by_crl"]
+    return markers

@@ -2,10 +2,12 @@
 
 A risk takes four steps: `_measurements` reads the table, `_markers` turns measurements into scores,
 `_priors` gives the prior odds, and `_distributions` multiplies them by the likelihood ratio.
+What is wrong with a row is kept as `_notes`, and `_report` decides whether it has a result.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,16 +21,20 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._validation import NONE, TEXT, Rule, instance_of, one_of
 from .._warnings import warn
-from ..exceptions import MissingDataWarning, RobustnessWarning
-from ..tables import AgeFormat, Table, read_input
-from ._columns import report_faults, warn_of_other_visits
-from ._conditions import find_condition, match_conditions, read_outcomes
-from ._distributions import Likelihood, Pregnancies
+from ..exceptions import RobustnessWarning
+from ..tables import MEASURES, AgeFormat, Fault, Table, read_input
+from ._columns import refuse_bad_columns, warn_of_other_visits
+from ._conditions import find_condition, match_conditions, read_outcomes, trisomy_named
+from ._conversion import add_moms
+from ._distributions import Likelihood, Limits, Pregnancies
 from ._explain import density_curves, risk_ranges, risk_steps
 from ._markers import Parameters
-from ._measurements import Measurements, read_measurements
+from ._measurements import Measurements, note_blanks, read_measurements
+from ._notes import tell, warn_of_blanks, warn_of_no_result
 from ._parameters import RISK, check_parameters, given_parameters, learn_parameters, provenance
 from ._priors import Prior, is_age_curve, named_columns, resolve_prior
+from ._report import Screening, notes_table, report_table
+from ._scales import A_BATCH, check_scales
 
 _DICT = instance_of(Mapping, "a dict")
 UNSTABLE_VIF = 5.0
@@ -39,8 +45,8 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
     """Risk of trisomy as prior odds times the likelihood ratio of a pregnancy's markers.
 
     The marker distributions are learned from labelled pregnancies, or given as `parameters`.
-    A missing marker is marginalised out, and an extreme one is truncated. This is a research
-    tool, and reproduces no certified calculator.
+    A missing marker is marginalised out, and an extreme one is truncated. :meth:`report` gives
+    one row per woman. This is a research tool, and reproduces no certified calculator.
 
     An array without names holds one marker per column, in the order of `markers_`.
 
@@ -64,12 +70,14 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
     covariance : {"full", "diagonal"}, default="full"
         Whether Gaussian markers are correlated or independent.
     truncation : "auto", dict or None, default="auto"
-        "auto" holds each marker within 4 unaffected SDs, or 1 SD past the affected mean, and
-        short of where its likelihood ratio turns round. A dict such as
-        ``{"pappa_mom": (0.1, 2)}`` replaces some of those limits. None truncates nothing.
+        "auto" holds each marker within 4 unaffected SDs, or as far as the affected need, with one
+        set of limits for all conditions, and keeps each ratio from turning round within them. A
+        dict such as ``{"pappa_mom": (0.1, 2)}`` replaces some of those limits, and the ratio is
+        used as it is between them. None is the published calculation, with no truncation.
     cutoff : float, optional
-        The risk from which `predict` gives an affected class. The default is 1 / 150 with an
-        age curve, and otherwise the likeliest class.
+        The risk of any one condition from which a result is positive. The default is 1 / 150.
+        Only where the prior is the training shares and no label names a trisomy does the
+        likeliest class decide.
     risk_at : {"auto", "term", "testing"}, default="auto"
         The time to which risks refer. "auto" is term for an age curve. Any other prior sets the
         time itself, which you may state here.
@@ -88,7 +96,8 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
         How to read a gestation of 12.3; see
         :func:`~sklearn_prenatal.tables.parse_gestational_age`.
     on_invalid : {"raise", "warn"}, default="raise"
-        Whether an impossible value is an error, or counts as missing with a warning.
+        Whether an impossible value is an error in `fit`, `predict` and their relatives, or counts
+        as missing with a warning. In `report`, `risk` and `explain` its row has no result.
 
     Attributes
     ----------
@@ -103,7 +112,7 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
     prior_ : str or dict
         The age curve, or each condition's probability or column.
     cutoff_ : float or None
-        The cut-off in use.
+        The cut-off in use; None where the likeliest class decides.
     risk_at_ : {"term", "testing", "time of the prior"}
         The time to which risks refer.
     vif_ : Series
@@ -131,9 +140,9 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
     >>> from sklearn_prenatal import LikelihoodRatioRiskModel
     >>> model = LikelihoodRatioRiskModel.from_published("fmf_combined")
     >>> patient = {"maternal_age": 35, "crl": 60, "nt": 2.4, "pappa_mom": 0.5, "free_bhcg_mom": 2}
-    >>> model.risk(pd.DataFrame([patient]))[["one_in", "risk_at", "screen_positive"]].round()
-       one_in risk_at  screen_positive
-    0    26.0    term             True
+    >>> report = model.report(pd.DataFrame([patient]))
+    >>> report.loc[0, "status"], report.loc[0, "result"].split("; ")[0]
+    ('positive', 'trisomy 21: 1 in 30')
     """
 
     _parameter_rules: ClassVar[Mapping[str, Rule]] = {
@@ -227,10 +236,15 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
                 name: [end if np.isfinite(end) else None for end in np.ravel(ends).astype(float)]
                 for name, ends in self.truncation.items()
             }
+        if parameters.get("cutoff") is None and self.prior not in ("auto", "training"):
+            parameters["cutoff"] = _USUAL_CUTOFF
         self.parameters_ = parameters = check_parameters(parameters)
         likelihood, by_age = Likelihood(parameters), isinstance(self.prior_, str)
         at_term = by_age or len(self.prior_) < len(likelihood.affected)
-        self.cutoff_ = parameters.get("cutoff", _USUAL_CUTOFF if by_age else None)
+        is_trisomy = (
+            at_term or named_columns(self.prior_) or any(map(trisomy_named, likelihood.affected))
+        )
+        self.cutoff_ = parameters.get("cutoff") or (_USUAL_CUTOFF if is_trisomy else None)
         self.risk_at_ = parameters.get("risk_at", "term" if at_term else "time of the prior")
         self._limits, self._usual = likelihood.limits, likelihood.usual_moms()
         self.markers_, self.provenance_ = list(likelihood.markers), provenance(parameters)
@@ -245,6 +259,11 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
                 RobustnessWarning,
             )
         return self
+
+    @cached_property
+    def _limits(self) -> Limits:
+        """`fit` stores the limits, but a model from an earlier release has to derive them."""
+        return Likelihood(self.parameters_).limits
 
     def _table(self, X: ArrayLike) -> Table:
         check_is_fitted(self)
@@ -264,50 +283,129 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
         return self.markers_
 
     def _measure(
-        self, table: Table, others: tuple[str, ...] = ()
-    ) -> tuple[Likelihood, Measurements]:
-        """Read the markers, and tell of the faults in them as `on_invalid` says."""
+        self,
+        table: Table,
+        others: tuple[str, ...] = (),
+        faults: Sequence[Fault] = (),
+        *,
+        row_by_row: bool,
+    ) -> tuple[Likelihood, Measurements, Pregnancies]:
+        """Read the markers and score them. With `row_by_row`, only a batch can be refused."""
         likelihood = Likelihood(self.parameters_, self._limits)
-        read = read_measurements(table, likelihood.markers, others)
-        report_faults(table, read.faults)
-        read.check_scales(self._usual)
+        table, of_medians = add_moms(table, self.parameters_.get("medians", {}))
+        read = read_measurements(table, likelihood.markers, others, [*faults, *of_medians])
+        check_scales(likelihood, read, self._usual, A_BATCH if row_by_row else 1)
+        if not row_by_row:
+            refuse_bad_columns(table, read.notes, [*read.measured_columns, *MEASURES])
         if self.markers is None:
             warn_of_other_visits(table, self.markers_)
-        return likelihood, read
+        data = read.pregnancies()
+        note_blanks(read, data)
+        return likelihood, read, data
 
-    def _read(self, X: ArrayLike) -> tuple[Likelihood, Prior, Measurements]:
+    def _screen(
+        self, X: ArrayLike, faults: Sequence[Fault] = (), *, row_by_row: bool = True
+    ) -> Screening:
+        """Read the table. Unless `row_by_row`, its faults are told as `on_invalid` says."""
         table = self._table(X)
-        prior = Prior(self.prior_, self.parameters_, self.risk_at_, self.age_format, table)
-        likelihood, read = self._measure(table, prior.columns)
-        return likelihood, prior, read
-
-    def _risks(self, X: ArrayLike) -> tuple[NDArray, pd.Index]:
-        """Probabilities, with a row for each condition, the unaffected one first."""
-        likelihood, prior, read = self._read(X)
-        return likelihood.risks(prior.of(read), _scores(read)), read.index
+        is_learned = self.prior == "training" or (self.prior == "auto" and self.parameters is None)
+        is_users_own = not is_learned and not is_age_curve(self.prior_)
+        prior = Prior(
+            self.prior_, self.parameters_, self.risk_at_, self.age_format, table, is_users_own
+        )
+        likelihood, read, data = self._measure(table, prior.columns, faults, row_by_row=row_by_row)
+        prior.check(read)
+        if not row_by_row:
+            tell(table, read.notes)
+        return Screening(likelihood, prior, read, data, self.cutoff_)
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
-        """Return the probability of each class in `classes_`, at the time `risk_at_`."""
-        return self._risks(X)[0][self._order].T
+        """Return the probability of each class in `classes_`, at the time `risk_at_`.
+
+        A row that has no result in `report` gets a warning, and the probabilities from what is
+        usable in it, so that they stay finite. Show `report` or `risk` to a person.
+        """
+        return self._screen(X, row_by_row=False).probabilities[self._order].T
 
     def predict_log_proba(self, X: ArrayLike) -> NDArray:
         """Return the natural logarithm of `predict_proba`, which does not underflow."""
-        likelihood, prior, read = self._read(X)
-        log_odds = likelihood.log_odds(prior.of(read), _scores(read))
+        screening = self._screen(X, row_by_row=False)
+        log_odds = screening.likelihood.log_odds(screening.priors, screening.data)
         return log_softmax(log_odds, axis=0)[self._order].T
 
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the likeliest condition whose risk reaches the cut-off, or else unaffected."""
-        risks = self._risks(X)[0]
-        chosen = np.where(self._is_positive(risks).any(axis=0), risks[1:].argmax(axis=0) + 1, 0)
-        return self.classes_[np.argsort(self._order)[chosen]]
+        predicted = self._screen(X, row_by_row=False).predicted
+        return self.classes_[np.argsort(self._order)[predicted]]
 
-    def _is_positive(self, risks: NDArray) -> NDArray:
-        # An undefined risk must not reassure.
-        return ~(risks[1:] < (risks.max(axis=0) if self.cutoff_ is None else self.cutoff_))
+    def report(self, X: ArrayLike, *, faults: Sequence[Fault] = ()) -> pd.DataFrame:
+        """Give each woman's result, as a laboratory sends it on. No row's fault stops the batch.
 
-    def risk(self, X: ArrayLike, condition: Hashable = None) -> pd.DataFrame:
-        """Report the risk of one condition.
+        A blank marker is left out. There is no result with a value that was given but cannot be
+        used, with no marker or no age, with more than one fetus, or after a previous trisomy
+        unless you give the prior.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The pregnancies.
+        faults : list, optional
+            What earlier steps found wrong; :func:`sklearn_prenatal.pipeline.report` passes it.
+
+        Returns
+        -------
+        DataFrame
+            For each row of `X`:
+
+            - ``status``: "positive" if any condition reaches the cut-off, "negative", or
+              "no result";
+            - ``result``: the risks in words, from "under 1 in 10,000" to "over 1 in 2";
+            - ``risk_t21``, ``prior_t21`` and so on: probabilities, NaN with no result;
+            - ``nt_mom``, ``pappa_mom`` and so on: each MoM, before truncation;
+            - ``cutoff`` and ``risk_at``: the cut-off, and the time to which all of these refer;
+            - ``notes``: why there is no result, or what was left out, truncated or doubtful.
+
+        See Also
+        --------
+        check_inputs : The notes one by one, with the input that each is about.
+        """
+        screening = self._screen(X, faults)
+        affected = screening.likelihood.affected
+        names = [trisomy_named(condition) or condition for condition in affected]
+        if len(set(names)) < len(names):
+            names = affected
+        elif len(names) == 1 and self.cutoff_ is not None:
+            names = [trisomy_named(affected[0]) or "t21"]
+        return report_table(screening, names)
+
+    def check_inputs(self, X: ArrayLike, *, faults: Sequence[Fault] = ()) -> pd.DataFrame:
+        """List the notes of `report` one by one, with the input that each is about.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The pregnancies.
+        faults : list, optional
+            As in :meth:`report`.
+
+        Returns
+        -------
+        DataFrame
+            A line for each note, under the label of its row of `X`:
+
+            - ``input``: the library's name for the column, or "" if it is about no one column;
+            - ``kind``: "fault", which leaves no result, "doubtful", "truncated", "left out" or
+              "assumed";
+            - ``note``: the sentence;
+            - ``lowest`` and ``highest``: the values that are allowed, where that is the matter;
+            - ``hint``: a likely slip, such as "centimetres?", or "".
+        """
+        return notes_table(self._screen(X, faults))
+
+    def risk(
+        self, X: ArrayLike, condition: Hashable = None, *, faults: Sequence[Fault] = ()
+    ) -> pd.DataFrame:
+        """Give the risk of one condition, as `report` has it.
 
         Parameters
         ----------
@@ -315,29 +413,43 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             The pregnancies.
         condition : label, optional
             The default is trisomy 21, or else the first affected class.
+        faults : list, optional
+            As in :meth:`report`.
 
         Returns
         -------
         DataFrame
             For each row of `X`: ``condition``, ``risk`` (a probability), ``one_in`` (the n of
-            "1 in n"), ``risk_at`` and ``screen_positive``.
+            "1 in n"), ``risk_at``, ``screen_positive`` and ``cutoff``. Unless `condition` is
+            given, ``screen_positive`` covers every condition. With no result, it and the risk
+            are missing.
         """
-        risks, index = self._risks(X)
-        name = find_condition(self.parameters_, condition)
-        row = self.parameters_["conditions"].index(name)
+        screening, name = self._screen(X, faults), find_condition(self.parameters_, condition)
+        read = screening.read
+        warn_of_no_result(read.notes, read.index)
+        warn_of_blanks(read.notes, len(read.index))
+        risk = screening.shown(screening.probabilities[self.parameters_["conditions"].index(name)])
         with np.errstate(divide="ignore", over="ignore"):
-            report = {"condition": name, "risk": risks[row], "one_in": 1 / risks[row]}
-        positive = self._is_positive(risks)[row - 1]
-        return pd.DataFrame(report | {"risk_at": self.risk_at_, "screen_positive": positive}, index)
+            columns = {
+                "condition": name,
+                "risk": risk,
+                "one_in": 1 / risk,
+                "risk_at": self.risk_at_,
+            }
+        columns["screen_positive"] = screening.screen_positive(None if condition is None else name)
+        return pd.DataFrame(columns | {"cutoff": screening.stated_cutoff}, read.index)
 
     def likelihood_ratio(self, X: ArrayLike, condition: Hashable = None) -> NDArray:
         """Return each row's likelihood ratio of `condition`, as in `risk`, against unaffected."""
-        likelihood, read = self._measure(self._table(X))
-        log_ratio = likelihood.log_ratio(find_condition(self.parameters_, condition), _scores(read))
+        table = self._table(X)
+        likelihood, read, data = self._measure(table, row_by_row=False)
+        tell(table, read.notes)
         with np.errstate(over="ignore"):
-            return np.exp(log_ratio)
+            return np.exp(likelihood.log_ratio(find_condition(self.parameters_, condition), data))
 
-    def explain(self, X: ArrayLike, condition: Hashable = None) -> pd.DataFrame:
+    def explain(
+        self, X: ArrayLike, condition: Hashable = None, *, faults: Sequence[Fault] = ()
+    ) -> pd.DataFrame:
         """Follow each risk from the prior, marker by marker, to the posterior.
 
         Correlated markers share their joint log likelihood ratio by symmetric whitening, so the
@@ -349,6 +461,8 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             The pregnancies.
         condition : label, optional
             The default is trisomy 21, or else the first affected class.
+        faults : list, optional
+            As in :meth:`report`.
 
         Returns
         -------
@@ -359,12 +473,15 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             - ``value``: the measurement, or the age that gave the prior;
             - ``adjusted``: its MoM, degree of extremeness or difference from the median;
             - ``used``: that, after truncation;
-            - ``status``: "used", "truncated" or "missing", or the source of the prior;
+            - ``status``: "used", "truncated", "missing" or "unusable", or the source of the
+              prior, or for the posterior "no result" where `report` has none;
             - ``log_lr`` and ``likelihood_ratio``: the step's share, and at the end the total;
-            - ``risk`` and ``one_in``: the risk after this step;
-            - ``condition`` and ``risk_at``: what the risk is of, and when.
+            - ``risk`` and ``one_in``: the risk after this step, NaN with no result;
+            - ``condition``, ``risk_at``, ``cutoff`` and ``screen_positive``: as in `risk`.
         """
-        return risk_steps(*self._read(X), find_condition(self.parameters_, condition))
+        screening, name = self._screen(X, faults), find_condition(self.parameters_, condition)
+        warn_of_no_result(screening.read.notes, screening.read.index)
+        return risk_steps(screening, name, None if condition is None else name)
 
     def sensitivity(
         self, X: ArrayLike, error: float | Mapping[str, float] = 0.05, condition: Hashable = None
@@ -386,13 +503,13 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
         DataFrame
             Indexed by the row of `X` and the measurement, with its ``value`` and ``error``, the
             risk as measured (``estimate``), its ``lower`` and ``upper`` ends over nine values
-            across the error, ``condition`` and ``risk_at``.
+            across the error, ``condition``, ``risk_at`` and ``cutoff``. With no result, the risks
+            are NaN.
         """
-        likelihood, prior, read = self._read(X)
-        name = find_condition(self.parameters_, condition)
-        ranges = risk_ranges(likelihood, prior, read, name, error)
-        _warn_of_blanks(read, read.pregnancies())
-        return ranges
+        screening = self._screen(X)
+        warn_of_no_result(screening.read.notes, screening.read.index)
+        warn_of_blanks(screening.read.notes, screening.data.size)
+        return risk_ranges(screening, find_condition(self.parameters_, condition), error)
 
     def marker_distributions(self, X: ArrayLike) -> pd.DataFrame:
         """Give each marker's distribution in each class, for a pregnancy like this one.
@@ -410,27 +527,13 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             says whether that is a density on a "linear" or a "log" (base 10) axis, or the
             probability of a "binary" finding.
         """
-        return density_curves(*self._measure(self._table(X)))
+        table = self._table(X)
+        likelihood, read, _ = self._measure(table, row_by_row=True)
+        tell(table, [note for note in read.notes if note.fault])
+        return density_curves(likelihood, read)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.required = self.parameters is None
         return tags
-
-
-def _scores(read: Measurements) -> Pregnancies:
-    data = read.pregnancies()
-    _warn_of_blanks(read, data)
-    return data
-
-
-def _warn_of_blanks(read: Measurements, data: Pregnancies) -> None:
-    left_out = {name: data.is_missing(name) for name, m in read.markers.items() if not m.optional}
-    parts = []
-    for blanks, outcome in [(left_out, "left out"), (read.assumed, "taken as typical")]:
-        counts = {name: np.count_nonzero(rows) for name, rows in blanks.items()}
-        if listed := [f"{name!r} in {count}" for name, count in counts.items() if count]:
-            parts.append(f"{', '.join(listed)}: {outcome}")
-    if parts:
-        warn(f"Of {data.size} rows, some have blanks. {'; '.join(parts)}.", MissingDataWarning)

@@ -12,10 +12,13 @@ from .._validation import one_of
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, InvalidValueError
 from ..standards._dating import days_from_crl
-from ..tables import Table, column_name
+from ..tables import Fault, Table, column_name
+from ._categories import is_not_denied, is_not_singleton
+from ._columns import discard
 from ._conditions import TRISOMIES, find_condition, trisomies
 from ._markers import Parameters
-from ._measurements import Measurements
+from ._measurements import Measurements, blank_cells
+from ._notes import NO_RESULT, Kind, note_if, note_of, rows_with
 from ._parameters import RISK
 
 type PriorSource = str | dict[str, float | str]  # an age curve, or numbers or columns by condition
@@ -43,6 +46,8 @@ AGE_CURVES = {
     "snijders": lambda age: np.exp(-_snijders_log_n(np.maximum(age, 20))),
 }
 _OLDEST = {"morris": np.inf, "cuckle": 50, "snijders": 45}
+# A mother of 35 completed years is on average 35.5, and two of the curves are for completed years.
+_PAST_THE_BIRTHDAY = {"morris": 0.5, "cuckle": 0.5, "snijders": 0.0}
 
 
 def maternal_age_prior(
@@ -57,7 +62,8 @@ def maternal_age_prior(
     Parameters
     ----------
     age_at_term : array-like
-        The mother's exact age in years at the due date. Add 0.5 to completed years.
+        The mother's exact age in years at the due date. Add 0.5 to completed years. (Morris
+        and Cuckle fitted completed years, so their curves are read half a year earlier.)
     ga : array-like, optional
         Gestation in weeks, from 10 to 40, for the risk at that time. The default is the risk
         at term, which is lower because affected pregnancies miscarry more often.
@@ -81,9 +87,9 @@ def maternal_age_prior(
     Examples
     --------
     >>> (1 / maternal_age_prior([20, 35, 40])).round()
-    array([1478.,  354.,   86.])
+    array([1484.,  403.,   98.])
     >>> (1 / maternal_age_prior([20, 35, 40], ga=12)).round()
-    array([1034.,  247.,   60.])
+    array([1038.,  282.,   68.])
     """
     one_of(*AGE_CURVES).check("curve", curve)
     one_of(*TRISOMIES).check("condition", condition)
@@ -99,8 +105,16 @@ def maternal_age_prior(
     weeks = None if ga is None else np.asarray(ga, dtype=float)
     if weeks is not None and ((weeks < _WEEKS[0]) | (weeks > _WEEKS[-1])).any():
         raise InvalidValueError("A risk at testing needs a gestation of 10 to 40 weeks.")
-    at_term = AGE_CURVES[curve](np.minimum(age, _OLDEST[curve]))
-    return at_term * _relative_prevalence(condition, weeks)
+    return _at_term(age, curve) * _relative_prevalence(condition, weeks)
+
+
+def _at_term(exact_age: NDArray, curve: str) -> NDArray:
+    return AGE_CURVES[curve](np.minimum(exact_age, _OLDEST[curve]) - _PAST_THE_BIRTHDAY[curve])
+
+
+def _population_prior(curve: str) -> float:
+    ages, births = reference_population()
+    return float(births @ _at_term(ages, curve))
 
 
 def _relative_prevalence(condition: str, weeks: NDArray | None) -> NDArray | float:
@@ -162,99 +176,163 @@ def named_columns(prior: Any) -> list[str]:
 
 @dataclass
 class Prior:
-    """How the rows of one table get their priors."""
+    """How the rows of one table get their priors, and which pregnancies they are not for."""
 
     source: PriorSource
     parameters: Parameters
     risk_at: str
     age_format: str
     table: Table
+    is_users_own: bool  # then it is taken to allow for a previous trisomy
 
     def __post_init__(self) -> None:
-        """Find the `columns` to read: the age or the priors themselves, and the gestations."""
-        by_age, markers = isinstance(self.source, str), self.parameters["markers"]
+        """Find the `columns` to read: the ages or the priors themselves, and the gestations."""
+        table, markers = self.table, self.parameters["markers"]
+        self._affected = self.parameters["conditions"][1:]
+        by_age = isinstance(self.source, str)
+        self._is_scaled = by_age or len(self.source) < len(self._affected)
         own = ["maternal_age"] if by_age else named_columns(self.source)
-        uses, self._dating, self._gestations = own.copy(), "", []
+        uses, self._dating, self._gestations = [*own, "n_fetuses"], "", []
+        if not self.is_users_own:
+            uses.append("previous_trisomy")
+        if by_age:
+            uses.append("egg_age")
+            own += ["egg_age"] if table.has("egg_age") else []
         if by_age or self.risk_at == "testing":
             markers_need_crl = any("dated_by" in marker for marker in markers.values())
-            for measure in ("crl", "ga") if markers_need_crl else ("ga", "crl"):
+            for measure in (*(("crl", "ga") if markers_need_crl else ("ga", "crl")), "ga_blood"):
                 uses.append(measure)
-                if self.table.has(measure):
+                if table.has(measure):
                     self._dating = measure
-                    self._gestations = [column_name(measure, v) for v in self.table.visits(measure)]
+                    self._gestations = [column_name(measure, v) for v in table.visits(measure)]
                     break
-        self.table.refuse_near_misses(uses, known=[*markers, *own])
-        if by_age and not self.table.has("maternal_age"):
+        table.refuse_near_misses(uses, known=[*markers, *own])
+        if by_age and not table.has("maternal_age"):
             raise ValueError(
                 f"The {self.source!r} prior needs a table with a 'maternal_age' column. Name yours "
                 "with columns={'your name': 'maternal_age'}, or give another `prior`."
             )
         self.columns = (*own, *self._gestations)
 
+    def check(self, read: Measurements) -> None:
+        """Note the rows that have no prior, and blank the priors that are no probabilities."""
+        if self.table.has("n_fetuses"):
+            rows = is_not_singleton(self.table.column("n_fetuses"))
+            why = "is not 1, and the parameters are for singletons"
+            read.notes += [
+                note._replace(allowed=(1, 1))
+                for note in note_if("n_fetuses", rows, Kind.UNSUITED, why)
+            ]
+        if self.table.has("previous_trisomy") and not self.is_users_own:
+            rows = is_not_denied(self.table.column("previous_trisomy"))
+            why = "raises the prior by an amount that is not known here, so give her own prior"
+            read.notes += note_if("previous_trisomy", rows, Kind.UNSUITED, why)
+        if isinstance(self.source, str):
+            self._check_ages(read, self.source)
+        else:
+            self._check_own_priors(read)
+        if self.risk_at == "testing" and self._is_scaled:
+            self._check_weeks(read)
+
+    def _check_ages(self, read: Measurements, curve: str) -> None:
+        blank = blank_cells(read, "maternal_age")
+        if "egg_age" in read.values:
+            is_eggs = ~np.isnan(read.values["egg_age"])
+            blank &= ~is_eggs
+            read.notes += note_if(
+                "egg_age", is_eggs, Kind.STATED, "replaces the mother's in the prior"
+            )
+        read.notes += note_if("maternal_age", blank, Kind.LACKING, "is not known")
+        if np.isfinite(oldest := _OLDEST[curve]):
+            why = f"is past the end of the age curve, so the prior is that of {oldest} years"
+            read.notes += note_if(
+                "maternal_age", self._age_at_term(read) > oldest, Kind.DOUBTFUL, why
+            )
+
+    def _check_own_priors(self, read: Measurements) -> None:
+        columns = list(dict.fromkeys(named_columns(self.source)))
+        for column in columns:
+            priors = read.values[column]
+            cause = "no probability: for '1 in n' give 1 / n, and for odds of 1:x give 1 / (1 + x)"
+            rows = (priors <= 0) | (priors >= 1) | blank_cells(read, column)
+            _refuse_priors(read, column, rows, cause)
+        if len(self._affected) > 1 and (too_high := sum(self.of(read).values()) >= 1).any():
+            cause = "the priors of the affected conditions add up to 1 or more"
+            if not columns:
+                raise InvalidValueError(f"{cause.capitalize()}.")
+            for column in columns:
+                _refuse_priors(read, column, too_high, cause)
+
+    def _check_weeks(self, read: Measurements) -> None:
+        if (weeks := self._weeks(read)) is None:
+            raise ValueError("risk_at='testing' needs a 'ga' or 'crl' column.")
+        name = self._dating or "crl_blood"
+        if (early := weeks < _WEEKS[0]).any():
+            cause = f"a risk at testing needs a gestation of {_WEEKS[0]} weeks or more"
+            example = f"{weeks[early.argmax()]:.1f} weeks"
+            read.notes.append(note_of(Fault(name, name, early, cause, example), name))
+        blank = np.isnan(weeks) & ~rows_with(read.notes, NO_RESULT, len(weeks))
+        why = f"is blank, so the risk at testing is for {USUAL_WEEKS} weeks"
+        read.notes += note_if(name, blank, Kind.ASSUMED, why)
+
     def of(self, read: Measurements) -> dict[str, NDArray]:
-        """Each affected condition's prior, for every row or as one number."""
-        affected, weeks = self.parameters["conditions"][1:], self._weeks(read)
-        is_scaled = isinstance(self.source, str) or len(self.source) < len(affected)
-        tested_at = None
-        if self.risk_at == "testing" and is_scaled:
-            tested_at = _weeks_at_testing(read, weeks)
-        trisomy = trisomies(self.parameters) if is_scaled else {}
+        """Each affected condition's prior, for every row or as one number.
+
+        A row that has none gets the population's, which only `predict` and its relatives show.
+        """
+        affected, tested_at = self._affected, None
+        if self.risk_at == "testing" and self._is_scaled:
+            tested_at = np.clip(self._known_weeks(read), _WEEKS[0], TERM_WEEKS)
+        trisomy = trisomies(self.parameters) if self._is_scaled else {}
         prevalence = {c: _relative_prevalence(trisomy[c], tested_at) for c in trisomy}
         if isinstance(self.source, str):
-            at_term = self._by_age(read, self.source, weeks)
+            at_term = _or_population(_at_term(self._age_at_term(read), self.source), self.source)
             return {c: at_term * prevalence[c] for c in affected}
-        priors = {c: _given_prior(read, value) for c, value in self.source.items()}
+        priors = {
+            c: _or_population(read.values[own], "morris")
+            if isinstance(own, str)
+            else np.array([own])
+            for c, own in self.source.items()
+        }
         for condition in (c for c in affected if c not in priors):
             ratio = prevalence[condition] / prevalence[affected[0]]
             priors[condition] = priors[affected[0]] * ratio
-        if len(priors) > 1 and np.any(sum(priors.values()) >= 1):
-            raise InvalidValueError("The priors of the affected conditions add up to 1 or more.")
         return priors
 
     def _weeks(self, read: Measurements) -> NDArray | None:
-        """Gestation at the latest visit."""
+        """Gestation at the latest visit, or for a woman without a scan at her blood sample."""
+        if read.datings:
+            scan, blood = read.datings["crl"].crl, read.datings["crl_blood"].crl
+            return days_from_crl(np.where(np.isnan(scan), blood, scan)) / 7
         if not self._gestations:
             return None
         latest = np.fmax.reduce([read.values[name] for name in self._gestations])
         return days_from_crl(latest) / 7 if self._dating == "crl" else latest
 
-    def _by_age(self, read: Measurements, curve: str, weeks: NDArray | None) -> NDArray:
-        age = read.values["maternal_age"]
+    def _known_weeks(self, read: Measurements) -> NDArray | float:
+        weeks = self._weeks(read)
+        return USUAL_WEEKS if weeks is None else np.where(np.isnan(weeks), USUAL_WEEKS, weeks)
+
+    def ages(self, read: Measurements) -> NDArray:
+        """The age that gives each prior: the egg's where there is one, or else the mother's."""
+        mothers, eggs = read.values["maternal_age"], read.values.get("egg_age")
+        return mothers if eggs is None else np.where(np.isnan(eggs), mothers, eggs)
+
+    def _age_at_term(self, read: Measurements) -> NDArray:
+        to_term = (TERM_WEEKS - self._known_weeks(read)) / WEEKS_A_YEAR
+        stated = {"exact": to_term, "completed": to_term + 0.5, "at_term": 0.0}[self.age_format]
         # An age from a date of birth is exact and at the test, whatever the format of stated ones.
-        age_format = self.age_format if self.table.has_column("maternal_age") else "exact"
-        if age_format != "at_term":
-            known = np.nan_to_num(np.nan if weeks is None else weeks, nan=USUAL_WEEKS)
-            age = age + (TERM_WEEKS - known) / WEEKS_A_YEAR
-        if age_format == "completed":
-            age = age + 0.5
-        priors = maternal_age_prior(age, curve=curve)
-        if (unknown := np.isnan(age)).any():
-            read.assumed["maternal_age"] = unknown
-            ages, births = reference_population()
-            priors[unknown] = births @ maternal_age_prior(ages, curve=curve)
-        return priors
+        mothers = stated if self.table.has_column("maternal_age") else to_term
+        if "egg_age" in read.values:
+            mothers = np.where(np.isnan(read.values["egg_age"]), mothers, stated)
+        return self.ages(read) + mothers
 
 
-def _weeks_at_testing(read: Measurements, weeks: NDArray | None) -> NDArray:
-    if weeks is None:
-        raise ValueError("risk_at='testing' needs a 'ga' or 'crl' column.")
-    if (early := weeks < 10).any():
-        raise InvalidValueError(
-            f"A risk at testing needs a gestation of 10 weeks or more; row "
-            f"{read.index[early.argmax()]} has {weeks[early.argmax()]:.1f}."
-        )
-    read.assumed["gestation"] = np.isnan(weeks)
-    return np.where(np.isnan(weeks), USUAL_WEEKS, np.minimum(weeks, TERM_WEEKS))
+def _or_population(priors: NDArray, curve: str) -> NDArray:
+    unknown = np.isnan(priors)
+    return np.where(unknown, _population_prior(curve), priors) if unknown.any() else priors
 
 
-def _given_prior(read: Measurements, value: float | str) -> NDArray:
-    if not isinstance(value, str):
-        return np.array([value])
-    priors = read.values[value]
-    if (bad := ~((priors > 0) & (priors < 1))).any():
-        raise InvalidValueError(
-            f"The prior column {value!r} must hold probabilities, but has {priors[bad.argmax()]:g} "
-            f"in row {read.index[bad.argmax()]}. For '1 in n' give 1 / n, and for odds of 1:x "
-            "give 1 / (1 + x)."
-        )
-    return priors
+def _refuse_priors(read: Measurements, column: str, rows: NDArray, cause: str) -> None:
+    faults = discard(read.values[column], rows, column, cause)
+    read.notes += [note_of(fault, column)._replace(allowed=(0, 1)) for fault in faults]

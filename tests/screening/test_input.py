@@ -72,6 +72,7 @@ def test_rows_do_not_affect_each_other_and_the_table_is_unchanged(model, cohort)
         ({"pappa": [2, 0]}, "'pappa' .not positive"),
         ({"free_bhcg": [40, -1]}, "'free_bhcg' .not positive"),
         ({"free_bhcg": [40, np.inf]}, "'free_bhcg'"),
+        ({"pappa": ["2.1", "clotted", "2"]}, "'pappa'.*clotted"),
         ({"pappa": ["2,100", "1,900"]}, "decimal"),
         ({"nt": [2, 0]}, "'nt'"),
         ({"nt": [2, 150]}, "'nt'"),
@@ -217,4 +218,4 @@ def test_a_concentration_modelled_as_given_must_be_positive_too(cohort, patient)
     with pytest.raises(InvalidValueError, match=r"'pappa' \(not positive"):
         LikelihoodRatioRiskModel().fit(X, y).predict(patient(pappa=0))
     logged = X.assign(pappa=np.log(X["pappa"]))
-    assert LikelihoodRatioRiskModel().fit(logged, y).predict(patient(pappa=-3)).item()
+    assert LikelihoodRatioRiskModel().fit(logged, y).likelihood_ratio(patient(pappa=-3)) > 1

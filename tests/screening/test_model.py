@@ -61,10 +61,10 @@ def test_missing_markers_are_marginalised_as_scipy_does(n_markers):
         assert result == pytest.approx(affected - base, abs=1e-9)
 
 
-def test_an_empty_row_gets_its_prior_and_a_warning(fmf, patient):
+def test_an_empty_row_is_predicted_at_its_prior_with_a_warning(fmf, patient):
     X = patient(nt=[np.nan, 2], pappa=[np.nan, 2], free_bhcg=[np.nan, 30], crl=[np.nan, 60])
     with pytest.warns(MissingDataWarning, match="'nt' in 1") as caught:
-        risks = fmf.risk(X)["risk"]
+        risks = fmf.predict_proba(X)[:, -1]
     assert len(caught) == 1
     assert risks[0] == pytest.approx(maternal_age_prior(33 + 27.5 * 7 / 365.25))
     assert risks[1] == pytest.approx(fmf.risk(X[1:])["risk"].item(), rel=1e-12)
@@ -72,7 +72,7 @@ def test_an_empty_row_gets_its_prior_and_a_warning(fmf, patient):
 
 def test_a_missing_age_or_weight_is_taken_as_typical(fmf, patient):
     with pytest.warns(MissingDataWarning, match="'maternal_age' in 1"):
-        one_in = fmf.risk(patient(maternal_age=[np.nan, 25, 38]))["one_in"]
+        one_in = 1 / fmf.predict_proba(patient(maternal_age=[np.nan, 25, 38]))[:, -1]
     assert one_in[2] < one_in[0] < one_in[1]
     with pytest.warns(MissingDataWarning, match="'maternal_weight' in 1"):
         ratios = fmf.likelihood_ratio(patient(maternal_weight=[np.nan, 69]))
@@ -171,8 +171,8 @@ def test_the_cutoff_decides_predict(fmf):
     expected = np.where(positive, fmf.classes_[1 + risks[:, 1:].argmax(axis=1)], "euploid")
     assert fmf.predict(X).tolist() == expected.tolist()
     assert set(expected) == {"euploid", "t21", "t18", "t13"}
-    strict = from_parameters("fmf_combined", cutoff=0.5).risk(X)
-    assert strict["screen_positive"].equals(strict["risk"] >= 0.5)
+    strict = from_parameters("fmf_combined", cutoff=0.5).risk(X, "t21")
+    assert strict["screen_positive"].tolist() == (strict["risk"] >= 0.5).tolist()
 
 
 @pytest.mark.parametrize(
@@ -219,6 +219,7 @@ def test_a_singular_covariance_is_refused_or_handled_by_name(three_markers):
 def test_explain_adds_up_to_the_risk(fmf):
     X, _ = simulate("fmf_combined", 40, affected_share=0.5, missing_rate=0.2, raw=True)
     X.index = pd.Index([f"p{i}" for i in range(40)], name="id")
+    X = X.dropna(subset=["nt", "pappa", "free_bhcg"], how="all")
     steps = fmf.explain(X, "t18")
     shares, risks = (steps[column].unstack().loc[X.index] for column in ("log_lr", "risk"))
     with pytest.warns(MissingDataWarning):
@@ -245,9 +246,8 @@ def test_sensitivity_equals_rescoring_the_changed_table(fmf, patient):
     for name, ends in [("nt", [2.25, 2.75]), ("pappa", [3.36, 2.24]), ("crl", [63, 57])]:
         expected = sorted(fmf.risk(patient(**{"nt": 2.5, name: ends}))["risk"])
         if name == "crl":  # NT and the serum medians pull apart, so an extreme may lie between
-            assert (
-                table.loc[name, "lower"] <= expected[0] <= expected[1] <= table.loc[name, "upper"]
-            )
+            assert table.loc[name, "lower"] <= expected[0] * (1 + 1e-12)
+            assert table.loc[name, "upper"] >= expected[1] * (1 - 1e-12)
         else:
             assert_allclose(table.loc[name, ["lower", "upper"]].astype(float), expected)
     assert len(fmf.sensitivity(patient(crl=84))) == 5

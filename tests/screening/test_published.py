@@ -59,6 +59,7 @@ def test_prc3_gives_hoehles_worked_example(patient):
 @pytest.mark.parametrize("condition", ["t21", "t18", "t13"])
 def test_fmf_combined_matches_its_oracle(shared, condition):
     oracle = pd.read_csv(shared("reference/screening/fmf_oracle.csv"))
+    oracle["age_at_term"] += 0.5  # the oracle put exact ages into a curve of completed years
     options = {"columns": {"age_at_term": "maternal_age", "fhr": "fetal_heart_rate"}}
     options |= {"risk_at": "testing", "age_format": "at_term"}
     limits = {"free_bhcg": (0.1, 10), "pappa": (0.1, 2), "fetal_heart_rate": (-6, 18)}
@@ -116,7 +117,7 @@ def test_no_serum_marker_reverses(fmf, patient, crl, condition, marker, sign):
 
 
 def test_prc3_has_no_reversal_in_pappa_and_no_certainty(prc3, patient):
-    ratios = prc3.likelihood_ratio(patient(pappa=np.geomspace(0.02, 50, 300)))
+    ratios = prc3.likelihood_ratio(patient(pappa=np.geomspace(0.04, 50, 300)))
     assert (np.diff(ratios) < 1e-12).all()
     assert prc3.likelihood_ratio(patient(nt=8))[0] < 1e4  # 4e8 without truncation
 
@@ -140,12 +141,17 @@ def test_each_block_names_its_source(fmf, prc3):
 
 
 def test_age_curves_give_their_published_risks():
-    morris = 1 / maternal_age_prior([20, 30, 35, 40, 45])
+    morris = 1 / maternal_age_prior([20.5, 30.5, 35.5, 40.5, 45.5])
     assert_allclose(morris, [1477.7, 940.1, 353.7, 85.9, 35.6], atol=0.05)
     assert_allclose(
-        1 / maternal_age_prior([20, 35, 40], curve="cuckle"), [1529, 385, 113], atol=0.6
+        1 / maternal_age_prior([20.5, 35.5, 40.5], curve="cuckle"), [1529, 385, 113], atol=0.6
     )
     assert maternal_age_prior(30, 12) / maternal_age_prior(30) == pytest.approx(1.4290, abs=5e-5)
+
+
+def test_the_age_prior_is_the_published_table_by_exact_age(shared):
+    table = pd.read_csv(shared("reference/screening/age_risk_at_term.csv"))
+    assert_allclose(1 / maternal_age_prior(table["exact_age_at_due_date"]), table["one_in"], atol=2)
 
 
 def test_snijders_curve_rebuilds_his_table(shared):

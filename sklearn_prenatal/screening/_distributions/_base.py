@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# By marker: the lowest score, the highest, and whether the ratio is kept from falling with it.
-type Limits = dict[str, tuple[Any, float, bool]]
+# By marker: the lowest score and the highest, which serve all conditions; then, by condition, what
+# the marker's distribution needs to keep that ratio from reversing between them.
+type Limits = dict[str, tuple[Any, float, dict[str, Any]]]
 
 OUTER_SDS = 4.0  # default truncation never reaches further from the unaffected mean
 
@@ -43,15 +44,19 @@ class Distribution(ABC):
 
     def log_ratio(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
         """Each pregnancy's log likelihood ratio, as a new array."""
-        return self.shares(condition, data, limits)[0].sum(axis=0)
+        return self.shares(condition, data, limits).sum(axis=0)
 
     @abstractmethod
-    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> tuple[NDArray, NDArray]:
-        """Each marker's share of the log likelihood ratio, and its score after truncation."""
+    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
+        """Each marker's share of the log likelihood ratio."""
 
     @abstractmethod
-    def default_limits(self, condition: str, span: Pregnancies) -> Limits:
+    def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
         """Truncation limits that hold between the two crown-rump lengths of `span`."""
+
+    def truncated(self, marker: str, data: Pregnancies, limits: Limits) -> NDArray:
+        """One marker's scores, within its limits."""
+        return np.clip(data.scores[marker], *limits[marker][:2])
 
     @abstractmethod
     def moments(self, condition: str, data: Pregnancies) -> tuple[NDArray, NDArray]:

@@ -13,13 +13,13 @@ class Binary(Distribution):
         own = self.conditions[condition]
         return own["present"] if "present" in own else 1 - own["absent"]
 
-    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> tuple[NDArray, NDArray]:
+    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
         z = data.scores[self.markers[0]][None]
         p0, p1 = self._present(self.unaffected), self._present(condition)
-        return (z == 1) * np.log(p1 / p0) + (z == 0) * np.log((1 - p1) / (1 - p0)), z
+        return (z == 1) * np.log(p1 / p0) + (z == 0) * np.log((1 - p1) / (1 - p0))
 
-    def default_limits(self, condition: str, span: Pregnancies) -> Limits:
-        return {self.markers[0]: (-np.inf, np.inf, False)}
+    def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
+        return {self.markers[0]: (-np.inf, np.inf, {})}
 
     def moments(self, condition: str, data: Pregnancies) -> tuple[NDArray, NDArray]:
         p = np.array([[self._present(condition)]])

@@ -7,6 +7,8 @@ u = R^(-1/2) S^(-1) (z - m). Then, for the unaffected class 0 and a condition 1,
 
 A missing marker is marginalised out by dropping its row and column. The symmetric root ties each
 u_j to marker j, whatever their order, so the j-th terms are that marker's share of log LR.
+
+Within the truncation limits log LR is a quadratic form, which `_reversal` keeps from turning round.
 """
 
 from collections.abc import Iterator
@@ -19,9 +21,11 @@ from numpy.typing import NDArray
 from ...standards._dating import days_from_crl
 from .._markers import is_nt
 from ._base import OUTER_SDS, Distribution, Limits, Pregnancies, normal_density
+from ._reversal import Falling, falling_rows, hold
 
 _ROWS_AT_ONCE = 4096  # the work arrays then stay in the processor's cache
 _PATTERNS_AT_ONCE = 256
+_BATCHES_TO_HOLD = 64  # few rows of a batch reverse, so those of many are held together
 _HIGHLY_CORRELATED_VIF = 2.0  # a multiple correlation of 0.7
 
 
@@ -29,7 +33,8 @@ class _Marginal(NamedTuple):
     """Both classes' distributions of the markers that some pregnancies have."""
 
     observed: NDArray
-    whitening: NDArray  # times the inputs (scores, a one, and any days), u0 above u1
+    whitening: NDArray  # times the inputs (z - m0, a one, and any days), u0 above u1
+    quadratic: NDArray  # u0'u0 - u1'u1, as a form in the inputs
     log_scale: NDArray  # each marker's share of the determinants' term
 
 
@@ -69,43 +74,56 @@ class Gaussian(Distribution):
         return scores
 
     def log_ratio(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
-        halves, result = np.repeat([0.5, -0.5], len(self.markers)), np.empty(data.size)
-        for rows, _, u, marginal in self._whitened(condition, data, limits):
-            result[rows] = halves @ np.square(u, out=u) + marginal.log_scale.sum()
+        bounds, directions = self._box(condition, limits)
+        result = np.empty(data.size)
+        places: list[NDArray] = []
+        pending: list[Falling] = []
+        for rows, inputs, marginal in self._batches(condition, data, bounds):
+            gradient = marginal.quadratic @ inputs
+            result[rows] = np.einsum("ij,ij->j", inputs, gradient) / 2 + marginal.log_scale.sum()
+            if falling := falling_rows(inputs, gradient, marginal.quadratic, directions):
+                places.append(
+                    falling.rows + rows.start if isinstance(rows, slice) else rows[falling.rows]
+                )
+                pending.append(falling)
+            if len(pending) == _BATCHES_TO_HOLD:
+                result[np.concatenate(places)] += hold(pending, bounds, directions)[1]
+                places, pending = [], []
+        if pending:
+            result[np.concatenate(places)] += hold(pending, bounds, directions)[1]
         return result
 
-    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> tuple[NDArray, NDArray]:
-        shares, used = np.empty((2, len(self.markers), data.size))
-        for rows, z, u, marginal in self._whitened(condition, data, limits):
-            u0, u1 = np.split(u, 2)
+    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
+        bounds, directions = self._box(condition, limits)
+        shares = np.empty((len(self.markers), data.size))
+        for rows, inputs, marginal in self._batches(condition, data, bounds):
+            gradient = marginal.quadratic @ inputs
+            if falling := falling_rows(inputs, gradient, marginal.quadratic, directions):
+                inputs[: len(bounds), falling.rows] = hold([falling], bounds, directions)[0]
+            u0, u1 = np.split(marginal.whitening @ inputs, 2)
             shares[:, rows] = (u0**2 - u1**2) / 2 + marginal.log_scale[:, None]
-            used[:, rows] = np.where(marginal.observed[:, None], z, np.nan)
-        return shares, used
+        return shares
 
-    def _whitened(
-        self, condition: str, data: Pregnancies, limits: Limits
-    ) -> Iterator[tuple[Any, NDArray, NDArray, _Marginal]]:
-        """Yield rows that lack the same markers, with their truncated z, u and marginal."""
+    def _box(self, condition: str, limits: Limits) -> tuple[NDArray, NDArray]:
+        """Each marker's limits less its unaffected mean, and the way in which it is suspect."""
         bounds = np.array([limits[name][:2] for name in self.markers])
-        rising = [j for j, name in enumerate(self.markers) if limits[name][2]]
-        pair = [self.conditions[self.unaffected], self.conditions[condition]]
-        for rows, inputs, marginal in self._batches(pair, data, bounds):
-            z, u = inputs[: len(bounds)], marginal.whitening @ inputs
-            for j in rising:
-                if marginal.observed[j]:
-                    _stop_reversal(z[j], bounds[j], u, marginal.whitening[:, j])
-            yield rows, z, u, marginal
+        bounds -= np.array(self.conditions[self.unaffected]["mean"])[:, None]
+        return bounds, np.array([limits[name][2].get(condition, 0.0) for name in self.markers])
 
     def _batches(
-        self, pair: list[dict[str, Any]], data: Pregnancies, bounds: NDArray
+        self, condition: str, data: Pregnancies, bounds: NDArray
     ) -> Iterator[tuple[Any, NDArray, _Marginal]]:
+        """Yield rows that lack the same markers, with their truncated inputs and marginal."""
+        pair = [self.conditions[self.unaffected], self.conditions[condition]]
         days = self._days(data) if any("slope" in own for own in pair) else []
         scores = [data.scores[name] for name in self.markers]
         columns = [*scores, np.broadcast_to(1.0, data.size), *days]
+        centres = np.array(pair[0]["mean"])[:, None]  # which keep the quadratic form accurate
         highest = np.minimum(np.append(bounds[:, 1], [np.inf] * (1 + len(days))), 1e100)[:, None]
 
         def truncated(rows: slice) -> NDArray:
             inputs = np.array([column[rows] for column in columns])
+            inputs[: len(scores)] -= centres
             np.fmin(inputs, highest, out=inputs)  # NaN becomes finite, and is then multiplied by 0
             np.maximum(inputs[: len(scores)], bounds[:, :1], out=inputs[: len(scores)])
             return inputs
@@ -127,11 +145,35 @@ class Gaussian(Distribution):
                 for part in _slices(len(group), _ROWS_AT_ONCE):
                     yield group[part], by_row.take(group[part], axis=0).T, marginal
 
-    def default_limits(self, condition: str, span: Pregnancies) -> Limits:
-        """Limits that stop short of extremes, and of where a marker's ratio turns round.
+    def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
+        """One set of limits, short of what is extreme in every condition and of a common reversal.
+
+        They reach each class's mean, whatever else they leave out.
+        """
+        m0, s0 = self.moments(self.unaffected, span)
+        outer, turning, means, directions = [], [], [m0], {}
+        for condition in affected:
+            m1, s1 = self.moments(condition, span)
+            lowest = np.minimum(m0 - OUTER_SDS * s0, m1 - s1).min(axis=1)
+            outer.append([lowest, np.maximum(m0 + OUTER_SDS * s0, m1 + s1).max(axis=1)])
+            *vertices, directions[condition] = self._turning_points(condition, span)
+            turning.append(vertices)
+            means.append(m1)
+        lower = np.maximum(np.max(outer, axis=0)[0], np.min(turning, axis=0)[0])
+        upper = np.minimum(np.min(outer, axis=0)[1], np.max(turning, axis=0)[1])
+        lower = np.minimum(lower, np.hstack(means).min(axis=1))
+        upper = np.maximum(upper, np.hstack(means).max(axis=1))
+        return {
+            name: (float(lower[j]), float(upper[j]), {c: float(directions[c][j]) for c in affected})
+            for j, name in enumerate(self.markers)
+        }
+
+    def _turning_points(self, condition: str, span: Pregnancies) -> tuple[NDArray, ...]:
+        """Below and above which scores a ratio turns round, and the way each marker is suspect.
 
         With precision matrices P, and the other markers at their unaffected means, log LR is a
-        parabola in z_j. Its vertex is at m0_j - (P1 (m1 - m0))_j / (P0 - P1)_jj.
+        parabola in z_j. Its vertex is at m0_j - (P1 (m1 - m0))_j / (P0 - P1)_jj. A marker is
+        suspect towards the affected mean, if that is so beside all the other markers too.
         """
         pair = self.unaffected, condition
         (m0, s0), (m1, s1) = (self.moments(c, span) for c in pair)
@@ -139,8 +181,7 @@ class Gaussian(Distribution):
         covariances = [
             sd * self.correlation(c) * sd.T for sd, c in zip((s0, s1), pair, strict=True)
         ]
-        lower = np.minimum(m0 - OUTER_SDS * s0, m1 - s1).min(axis=1)
-        upper = np.maximum(m0 + OUTER_SDS * s0, m1 + s1).max(axis=1)
+        lower, upper = np.full((2, len(self.markers)), [[-np.inf], [np.inf]])
         # Clipping one of two highly correlated markers would invent a disagreement between them.
         may_clip = np.maximum(*map(self.variance_inflation, pair)) < _HIGHLY_CORRELATED_VIF
         every = range(len(self.markers))
@@ -152,14 +193,12 @@ class Gaussian(Distribution):
             side = np.sign(slope * curvature) * (slope * difference > 0) * may_clip[seen, None]
             lower[seen] = np.maximum(lower[seen], np.where(side > 0, vertex, -np.inf).max(axis=1))
             upper[seen] = np.minimum(upper[seen], np.where(side < 0, vertex, np.inf).min(axis=1))
-        lower = np.minimum(lower, np.minimum(m0, m1).min(axis=1))
-        upper = np.maximum(upper, np.maximum(m0, m1).max(axis=1))
-        # One marker can be kept from reversing whatever the others are, and NT is the strongest.
-        rising = [j for j, name in enumerate(self.markers) if is_nt(name) and (m1 > m0)[j].all()]
-        return {
-            name: (float(lower[j]), float(upper[j]), j in rising[:1])
-            for j, name in enumerate(self.markers)
-        }
+        shift, slope = m1 - m0, np.linalg.solve(covariances[1], m1 - m0)
+        directions = np.sign(shift[:, 0]) * (shift[:, :1] * shift > 0).all(axis=1)
+        agrees = (slope * shift > 0).any(axis=1) & may_clip
+        for j in [j for j, name in enumerate(self.markers) if is_nt(name)][:1]:
+            agrees[j] |= directions[j] > 0  # a thicker NT is suspect beside any other marker
+        return lower, upper, directions * agrees
 
 
 def _slices(size: int, step: int) -> Iterator[slice]:
@@ -177,25 +216,15 @@ def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]
     values, vectors = np.linalg.eigh(np.where(both, correlation, np.eye(size)))
     inverse_root = (vectors / np.sqrt(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
     whiten = inverse_root * both / sd[:, None, :]
-    columns = [whiten, -whiten @ mean[:, :, None]]
+    columns = [whiten, -whiten @ (mean - mean[0])[:, :, None]]
     if any("slope" in own for own in pair):
         slope = np.array([own.get("slope", [0] * size) for own in pair])
         columns.append(-whiten * slope[:, None, :])
     whitening = np.concatenate(columns, axis=-1).reshape(len(observed), 2 * size, -1)
+    quadratic = (whitening.mT * np.repeat([1.0, -1.0], size)) @ whitening
     log_scale = np.log(sd) + (vectors**2 @ np.log(values)[..., None])[..., 0] / 2
     difference = (log_scale[:, 0] - log_scale[:, 1]) * observed
-    return list(map(_Marginal, observed, whitening, difference, strict=True))
-
-
-def _stop_reversal(z: NDArray, bounds: NDArray, u: NDArray, du_dz: NDArray) -> None:
-    """Where log LR falls with one score, move `z` and `u` to the parabola's vertex, in place."""
-    signs = np.repeat([1.0, -1.0], len(u) // 2)
-    gradient = (signs * du_dz) @ u
-    curvature = signs @ du_dz**2 or np.finfo(float).eps
-    falling = np.flatnonzero(gradient < 0)
-    step = np.clip(z[falling] - gradient[falling] / curvature, *bounds) - z[falling]
-    z[falling] += step
-    u[:, falling] += np.outer(du_dz, step)
+    return list(map(_Marginal, observed, whitening, quadratic, difference, strict=True))
 
 
 def missing_patterns(missing: list[NDArray]) -> tuple[NDArray, list[NDArray]]:

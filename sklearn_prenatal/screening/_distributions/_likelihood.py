@@ -26,10 +26,10 @@ _KINDS: dict[str, Callable[[dict[str, Any], str], Distribution]] = {
 class Likelihood:
     """The markers of a parameter set, in independent blocks whose log ratios add up.
 
-    `limits` holds each affected condition's truncation; the default is what the set asks for.
+    `limits` holds the truncation, one set for all conditions; the default is what the set asks for.
     """
 
-    def __init__(self, parameters: Parameters, limits: dict[str, Limits] | None = None) -> None:
+    def __init__(self, parameters: Parameters, limits: Limits | None = None) -> None:
         self.conditions: list[str] = parameters["conditions"]
         self.unaffected, *self.affected = self.conditions
         self.markers = markers_of(parameters)
@@ -43,7 +43,7 @@ class Likelihood:
         """Each pregnancy's log likelihood ratio of `condition` against the unaffected class."""
         measured = [block for block in self.blocks if not data.absent.issuperset(block.markers)]
         with np.errstate(invalid="ignore"):
-            parts = (block.log_ratio(condition, data, self.limits[condition]) for block in measured)
+            parts = (block.log_ratio(condition, data, self.limits) for block in measured)
             total = next(parts) if measured else np.zeros(data.size)
             for part in parts:
                 total += part
@@ -72,14 +72,19 @@ class Likelihood:
         risks /= risks.sum(axis=0)
         return risks
 
-    def shares(self, condition: str, data: Pregnancies) -> dict[str, tuple[NDArray, NDArray]]:
-        """Each marker's share of the log likelihood ratio, and its score after truncation."""
-        shares: dict[str, tuple[NDArray, NDArray]] = {}
+    def shares(self, condition: str, data: Pregnancies) -> dict[str, NDArray]:
+        """Each marker's share of the log likelihood ratio."""
+        shares: dict[str, NDArray] = {}
         for block in self.blocks:
             with np.errstate(invalid="ignore"):
-                parts, used = block.shares(condition, data, self.limits[condition])
-            shares |= {name: (parts[j], used[j]) for j, name in enumerate(block.markers)}
+                shares |= zip(
+                    block.markers, block.shares(condition, data, self.limits), strict=True
+                )
         return shares
+
+    def truncated(self, marker: str, data: Pregnancies) -> NDArray:
+        """One marker's scores, within its limits."""
+        return self.block_of[marker].truncated(marker, data, self.limits)
 
     def moments(self, condition: str, data: Pregnancies, marker: str) -> tuple[NDArray, NDArray]:
         """The mean and SD of one marker's score."""
@@ -101,18 +106,22 @@ class Likelihood:
         return Pregnancies(2, crl=ends)
 
     @cached_property
-    def limits(self) -> dict[str, Limits]:
+    def limits(self) -> Limits:
         """No limits, or those derived from the distributions, replaced by any of the user's."""
-        none: Limits = dict.fromkeys(self.markers, (-np.inf, np.inf, False))
-        limits = {condition: none.copy() for condition in self.affected}
         if self._truncation is None:
-            return limits
-        given = self._truncation if isinstance(self._truncation, Mapping) else {}
-        for condition, own in limits.items():
-            for block in self.blocks:
-                own |= block.default_limits(condition, self._span)
-            for name, ends in given.items():
-                own |= self._given_limits(name, ends)
+            return {name: (-np.inf, np.inf, {}) for name in self.markers}
+        limits: Limits = {}
+        for block in self.blocks:
+            # A set keeps its limits when `fit` sees only some of its conditions.
+            affected = [condition for condition in block.conditions if condition != self.unaffected]
+            limits |= block.default_limits(affected, self._span)
+        if isinstance(self._truncation, Mapping):
+            # Limits from a paper go with that paper's calculation, which has the one NT floor.
+            for name, block in self.block_of.items():
+                if isinstance(block, NTMixture):
+                    limits[name] = (*limits[name][:2], {})
+            for name, ends in self._truncation.items():
+                limits |= self._given_limits(name, ends)
         return limits
 
     def _given_limits(self, name: str, ends: list[float | None]) -> Limits:
@@ -126,7 +135,7 @@ class Likelihood:
                 f"such as (0.2, 5) for a MoM; got {ends!r}."
             )
         lowest, highest = marker.to_score(bounds).tolist()
-        return {marker.name: (lowest, highest, False)}
+        return {marker.name: (lowest, highest, {})}
 
     def usual_moms(self) -> dict[str, tuple[float, float]]:
         """For each concentration, the lowest and highest median MoM of any class."""

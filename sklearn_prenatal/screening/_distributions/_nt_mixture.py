@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from ._base import OUTER_SDS, Distribution, Limits, Pregnancies, normal_density
 
 # The ratio's minimum is a local one, sought this far from the CRL-dependent mean of log10 NT.
-_NEAR_THE_MEAN = np.linspace(-0.25, 0.1, 8)
+_NEAR_THE_MEAN = np.linspace(-0.25, 0.35, 31)
 _FLOOR_POINTS = 391  # every 0.1 mm from 45 to 84
 
 
@@ -30,7 +30,6 @@ class NTMixture(Distribution):
         self.sd: float = block["sd"]
         self.operator_sd: float = block["operator_sd"]
         self.floor_by: str | None = block.get("floor_by")
-        self._floors: dict[str, NDArray] = {}
 
     def _components(self, condition: str, crl: NDArray) -> tuple[Any, float, float, float, Any]:
         """m0, s0, m1, s1 and p."""
@@ -46,21 +45,32 @@ class NTMixture(Distribution):
     def _log_ratio(self, condition: str, crl: NDArray, z: NDArray) -> NDArray:
         return np.log(self._density(condition, crl, z) / self._density(self.unaffected, crl, z))
 
-    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> tuple[NDArray, NDArray]:
-        crl, (lowest, highest, _) = data.crl[self.marker], limits[self.marker]
-        if np.ndim(lowest):
-            lowest = np.interp(crl, *lowest)
-        z = np.clip(data.scores[self.marker], lowest, highest)
-        return np.where(np.isnan(z), 0.0, self._log_ratio(condition, crl, z))[None], z[None]
+    def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
+        lowest, highest, floors = limits[self.marker]
+        z = self._clipped(data, floors.get(condition, lowest), highest)
+        ratio = self._log_ratio(condition, data.crl[self.marker], z)
+        return np.where(np.isnan(z), 0.0, ratio)[None]
 
-    def default_limits(self, condition: str, span: Pregnancies) -> Limits:
-        """The floor is a table by crown-rump length, of where the ratio for `floor_by` is least."""
-        condition = self.floor_by or condition
+    def truncated(self, marker: str, data: Pregnancies, limits: Limits) -> NDArray:
+        return self._clipped(data, *limits[marker][:2])
+
+    def _clipped(self, data: Pregnancies, lowest: Any, highest: float) -> NDArray:
+        if np.ndim(lowest):
+            lowest = np.interp(data.crl[self.marker], *lowest)
+        return np.clip(data.scores[self.marker], lowest, highest)
+
+    def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
+        """The floor is a table by crown-rump length, of where the ratio for `floor_by` is least.
+
+        Another condition's ratio may go on falling above it, and is held at its own least.
+        """
         crl = np.linspace(span.crl[self.marker][0], span.crl[self.marker][1], _FLOOR_POINTS)
-        if condition not in self._floors:
-            self._floors[condition] = np.array([crl, self._least_ratio(condition, crl)])
+        setting = [self.floor_by] if self.floor_by else affected
+        least = {c: self._least_ratio(c, crl) for c in dict.fromkeys([*setting, *affected])}
+        floor = np.min([least[c] for c in setting], axis=0)
+        floors = {c: np.array([crl, np.maximum(least[c], floor)]) for c in affected}
         _, _, m1, s1, _ = self._components(self.unaffected, crl)
-        return {self.marker: (self._floors[condition], m1 + OUTER_SDS * s1, False)}
+        return {self.marker: (np.array([crl, floor]), m1 + OUTER_SDS * s1, floors)}
 
     def _least_ratio(self, condition: str, crl: NDArray) -> NDArray:
         def slope(z: NDArray, crl: NDArray) -> NDArray:

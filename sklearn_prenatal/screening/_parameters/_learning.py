@@ -17,12 +17,13 @@ from .._columns import (
     holds,
     is_finding,
     plain_names,
-    report_faults,
+    refuse_bad_columns,
 )
 from .._conditions import Outcomes
 from .._distributions import Pregnancies, dependent_markers, missing_patterns
 from .._markers import Parameters, analyte, is_mom, markers_of
 from .._measurements import read_measurements
+from .._notes import Kind, tell
 from ._schema import FORMAT_VERSION
 from ._sets import default_marker
 
@@ -57,7 +58,8 @@ def learn_parameters(
         "markers": {name: _describe_marker(table, name) for name in names},
     }
     read = read_measurements(table, markers_of(parameters))
-    report_faults(table, read.faults)
+    refuse_bad_columns(table, read.notes, read.measured_columns)
+    tell(table, [note for note in read.notes if note.kind is Kind.UNUSABLE])
     is_affected = outcomes.codes > 0
     for name, values in read.values.items():
         if is_mom(name):
