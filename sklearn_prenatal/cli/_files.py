@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -89,6 +90,7 @@ def write_csv(results: pd.DataFrame, path: Path) -> None:
 def _data_url(figure: Figure) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=130)
+    plt.close(figure)
     return f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 

@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         "--id", action="append", help="the column that names a pregnancy; repeat it for twins"
     )
     _add_file_flags(births)
+    # A lambda keeps each command's imports lazy until it runs.
     births.set_defaults(run=lambda options: predict_birth_weights(options))
 
     summary = "report each woman's trisomy risks, and audit the laboratory's markers"
