@@ -38,16 +38,16 @@ _SUBJECT_ID = re.compile(
 )
 _ID = re.compile(
     rf"(.* )?({_NUMBER}|identifier|barcode|accession|uid|uuid|index|row|serial|name|unnamed)"
-    r"|id .*|(sample|lab|record|row)(id|no)|blood|batch|plate|well|run"
+    r"|id .*|(sample|lab|record|row)(id|no)|blood|batch|plate|well|run|seq|sequence"
 )
-_NO_ID = re.compile(r"\w.* index")  # a pulsatility or body mass index
+_NO_ID = re.compile(r"\w.* (index|code)")  # a body mass index, or a coded category
 _DATE = re.compile(
     r"(.* )?(date|datetime|timestamp|dob)( .*)?"
     r"|((blood|scan|birth|delivery|calendar|test) )?(month|year|quarter|weekday)"
     r"( (blood|scan|birth|delivery|test))?"
 )
 _BIRTH = re.compile(
-    r"(.* )?(birth|birthweight|bw|delivery|born|preterm|pre term|ptb|sptb|premature|prematurity"
+    r"(.* )?(birth|birthweight|bw|delivery|born|preterm|pre term|s?ptb\d*|premature|prematurity"
     r"|sga\d*|lga\d*|lbw|vlbw|macrosomia|apgar\d*|nicu|stillbirth|stillborn|livebirth|outcome"
     r"|caesarean|cesarean|karyotype)( .*)?|(is |full )?term"
 )

@@ -19,7 +19,7 @@ from ._names import (
     usual_words,
     words_of,
 )
-from ._synonyms import SYNONYMS
+from ._synonyms import RELATED, SYNONYMS
 from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name, units_of
 lazy from ._table import Table
 
@@ -46,9 +46,14 @@ def near_misses(table: Table, uses: Iterable[str], known: Iterable[str]) -> dict
     }
 
 
+def _is_plain(measure: str) -> bool:
+    """Tell whether a name can mean only one input. Laboratories say "hCG" for free beta-hCG too."""
+    return is_known(measure) and measure.removesuffix("_mom") != "hcg"
+
+
 def _spellings(measure: str) -> list[str]:
     stem = measure.removesuffix("_mom")
-    spellings = SYNONYMS.get(stem, [" ".join(words_of(stem))])
+    spellings = [*SYNONYMS.get(stem, [" ".join(words_of(stem))]), *RELATED.get(stem, ())]
     return spellings if stem == measure else [f"{spelling} mom" for spelling in spellings]
 
 
@@ -81,7 +86,7 @@ def _resembling(
     unread = [
         position
         for position, (measure, _, _) in enumerate(header.columns)
-        if not (is_known(measure) or is_subject_id(measure) or measure in wanted)
+        if not (_is_plain(measure) or is_subject_id(measure) or measure in wanted)
         and position not in header.dismissed
     ]
     visits = {column.visit for column in header.columns if column.per_scan}

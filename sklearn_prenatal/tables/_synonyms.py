@@ -12,7 +12,7 @@ WORDS = {
     "delivery": "del deliv delivered",
     "diameter": "diam",
     "estimated": "est expected",
-    "femur": "femoral",
+    "femur": "femoral fem",
     "fetal": "foetal",
     "fetus": "foetus",
     "fetuses": "foetuses",
@@ -30,7 +30,7 @@ _SYNONYMS = {
     "ga": "gestational age, gestation, gest age, menstrual age",
     "bpd": "biparietal diameter, bi parietal diameter",
     "ofd": "occipitofrontal diameter, occipito frontal diameter",
-    "hc": "head circumference",
+    "hc": "head circumference, hcirc",
     "ac": "abdominal circumference",
     "fl": "femur length, femur, femur diaphysis length",
     "hl": "humerus length, humerus",
@@ -59,9 +59,9 @@ _SYNONYMS = {
     "baby birth weight, actual birth weight, delivery weight",
     "birth_length": "baby length",
     "birth_hc": "birth head circumference, baby head circumference, baby hc",
-    "maternal_age": "mom age, age of woman, patient age",
+    "maternal_age": "mom age, matage, mage, age of woman, patient age",
     "egg_age": "egg donor age, donor age, oocyte age, oocyte donor age, age at egg freezing",
-    "maternal_weight": "mom weight, patient weight, booking weight",
+    "maternal_weight": "mom weight, body weight, patient weight, booking weight",
     "scan_date": "visit date",
     "blood_date": "blood sample date, blood draw date, date collected, sample collection date",
     "delivery_date": "date delivered, baby dob, baby date of birth, baby birth date",
@@ -69,15 +69,15 @@ _SYNONYMS = {
     "lmp": "last menstrual period, lmp date, date of last menstrual period, lnmp",
     "maternal_dob": "maternal date of birth, patient dob, patient date of birth",
     "sex": "gender, fetal sex, fetal gender, baby sex, baby gender, sex at birth, sex of fetus",
-    "ethnicity": "ethnic group, ethnic origin, racial origin, race, maternal ethnicity",
-    "smoker": "smoking, smokes, smoking status, maternal smoking, current smoker",
+    "ethnicity": "ethnic group, ethnic background, ethnic origin, racial origin, race, maternal ethnicity",
+    "smoker": "smoking, smokes, tobacco use, smoking status, maternal smoking, current smoker",
     "ivf": "in vitro fertilisation, in vitro fertilization, ivf pregnancy, ivf conception",
     "nulliparous": "nullipara, nulliparity",
     "parity": "para, maternal parity",
     "analyser": "analyzer",
     "sonographer": "sonologist",
     "visit": "visit number, scan number",
-    "n_fetuses": "fetuses, fetus count, plurality",
+    "n_fetuses": "fetuses, number of fetuses, fetal number, number of babies, fetus count, plurality",
     "previous_trisomy": "previous t21, previous aneuploidy, prior trisomy, history of trisomy, "
     "previous down syndrome, previous downs, previous affected pregnancy",
     "nasal_bone": "nasal bones, nb",
@@ -102,4 +102,28 @@ _SYNONYMS = {
 SYNONYMS = {
     measure: [measure.replace("_", " "), *filter(None, others.split(", "))]
     for measure, others in _SYNONYMS.items()
+}
+
+# Names that bear on an input without saying how they are coded. They are only ever near misses.
+RELATED = {
+    "ga_delivery": ["gad", "final ga", "age at delivery"],
+    "hc": ["head c"],
+    "maternal_age": ["ma", "age at test", "age at scan", "age at booking"],
+    "smoker": ["cigarettes"],
+    "ethnicity": ["ancestry"],
+    "ivf": ["conception", "icsi", "art"],
+    "analyser": ["platform", "instrument", "assay"],
+    "n_fetuses": [
+        "twin",
+        "twins",
+        "triplets",
+        "singleton",
+        "multiples",
+        "multiple pregnancy",
+        "chorionicity",
+    ],
+    "previous_trisomy": ["hx trisomy", "history of down syndrome", "previous affected child"],
+    "nasal_bone": ["nose bone"],
+    "tricuspid_regurgitation": ["tricuspid flow"],
+    "reversed_a_wave": ["ductus venosus flow"],
 }

@@ -107,6 +107,8 @@ def test_no_spelling_belongs_to_two_measures():
         ("Gestatinal age at delivery", "39+2", "ga_delivery"),
         ("DOB", "2024-05-13", "ga_delivery"),
         ("nasal bone seen?", "no", "nasal_bone"),
+        ("Twins", "yes", "n_fetuses"),
+        ("hCG MoM", 1.2, "free_bhcg_mom"),
     ],
 )
 def test_a_near_miss_is_refused_until_it_is_mapped_or_dismissed(name, cell, measure):
