@@ -1,25 +1,52 @@
 """Growth on a centile chart."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import isotonic_regression
 from sklearn.utils.validation import check_is_fitted
 
 from ..pipeline import final_step, last_step
 from ..standards import CentileTransformer, GrowthChart
-from ..tables import MEASURES, AgeFormat, Table, dated_by, parse_sex
+from ..standards._arguments import age_of
+from ..standards._catalogue import title_of
+from ..tables import MEASURES, AgeFormat, Table, parse_sex
 from ._base import axes, literal
 
 _CENTILES = (3, 10, 50, 90, 97)
 _MAX_LABELLED = 8
 _STEPS = 8  # line segments between two visits
-_LABELS = {
+_GREY = "0.35"
+_LABEL_POINTS = 9
+_LEADER = {"arrowstyle": "-", "color": "0.7", "linewidth": 0.5, "relpos": (0, 0.5), "patchA": None}
+_MEASURE_NAMES = {
     "efw": "Estimated fetal weight",
+    "bpd": "Biparietal diameter",
+    "ofd": "Occipitofrontal diameter",
+    "hc": "Head circumference",
+    "ac": "Abdominal circumference",
+    "fl": "Femur length",
+    "hl": "Humerus length",
+    "mad": "Mean abdominal diameter",
+    "apad": "Anteroposterior abdominal diameter",
+    "tad": "Transverse abdominal diameter",
+    "ttd": "Transverse trunk diameter",
+    "fta": "Fetal trunk area",
+    "crl": "Crown-rump length",
+    "nt": "Nuchal translucency",
+    "ua_pi": "Umbilical artery pulsatility index",
+    "ua_ri": "Umbilical artery resistance index",
+    "ua_sd": "Umbilical artery systolic/diastolic ratio",
+    "mca_pi": "Middle cerebral artery pulsatility index",
+    "cpr": "Cerebroplacental ratio",
+    "uta_pi": "Mean uterine artery pulsatility index",
     "birth_weight": "Birth weight",
     "birth_length": "Length at birth",
     "birth_hc": "Head circumference at birth",
@@ -48,6 +75,10 @@ class CentileChartDisplay:
     figure_ : matplotlib Figure
     lines_ : list of matplotlib Line2D
         The centile curves.
+
+    See Also
+    --------
+    sklearn_prenatal.standards.GrowthChart : The same centiles as numbers.
 
     Examples
     --------
@@ -79,6 +110,7 @@ class CentileChartDisplay:
         chart: str | GrowthChart,
         X: ArrayLike | None = None,
         *,
+        measure: str | None = None,
         sex: str | None = None,
         centiles: Sequence[float] = _CENTILES,
         unit: str = "mm",
@@ -91,9 +123,11 @@ class CentileChartDisplay:
         Parameters
         ----------
         chart : str or GrowthChart
-            The chart, or the name of a published chart of weight.
+            The chart, or the name of a published one.
         X : DataFrame, optional
             One row per pregnancy. Up to eight are labelled by their index.
+        measure : str, optional
+            What to draw from a named chart, such as ``"ac"``; by default its weight.
         sex : {"male", "female"}, optional
             Whose curves to draw. By default, those of the sex that all of `X` shares, and
             otherwise the pooled curves, or the mean of both where there are none.
@@ -108,7 +142,10 @@ class CentileChartDisplay:
         -------
         CentileChartDisplay
         """
-        chart = GrowthChart(chart) if isinstance(chart, str) else chart
+        if isinstance(chart, str):
+            chart = GrowthChart(chart, measure)
+        elif measure not in (None, chart.measure):
+            raise ValueError(f"{chart!r} is no chart of {measure!r}. Leave measure out.")
         ga_format = chart.ga_format if ga_format == "auto" else ga_format
         if any(len(np.unique(option)) > 1 for option in chart.options.values()):
             raise ValueError(
@@ -119,7 +156,8 @@ class CentileChartDisplay:
             table = Table(X, columns=columns, unit=unit, ga_format=ga_format)
             if sex is None and chart.uses_sex:
                 table.refuse_near_misses(["sex"])
-            read = table.read([dated_by(chart.measure), chart.measure])
+            chart.check_formula(table)
+            read = table.read([age_of(chart.measure), chart.measure])
             ga, sizes = (pd.DataFrame(values, table.frame.index) for values in read.values())
             if sex is None and chart.uses_sex and table.has("sex"):
                 sexes = np.unique(parse_sex(table.column("sex"), chart.sex_codes))
@@ -133,7 +171,9 @@ class CentileChartDisplay:
             whose = "mean of boys and girls"
         else:
             values = chart.cutoff(*grid, male)
-        title = ", ".join(filter(None, [chart.name if chart.name != "table" else None, whose]))
+        title = ", ".join(
+            filter(None, [title_of(chart.name) if chart.name != "table" else None, whose])
+        )
         curves = pd.DataFrame(values[..., 0], weeks, list(centiles))
         return cls(curves, ga, sizes, measure=chart.measure, title=title).plot(ax)
 
@@ -162,20 +202,62 @@ class CentileChartDisplay:
         self.lines_ = []
         for centile, curve in self.curves.items():
             width = 1.4 if centile == 50 else 0.8
-            self.lines_ += ax.plot(curve.index, curve, color="0.35", linewidth=width, zorder=3)
-            end = (curve.index[-1], curve.iloc[-1])
-            text = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
-            ax.annotate(f"{centile:g}", end, fontsize="small", color="0.35", **text)  # type: ignore[arg-type]
+            self.lines_ += ax.plot(curve.index, curve, color=_GREY, linewidth=width, zorder=3)
         edges = self.curves.min(axis=1), self.curves.max(axis=1)
         ax.fill_between(self.curves.index, *edges, color="0.93", linewidth=0, zorder=0)
         if self.ga is not None and self.sizes is not None:
             _draw_pregnancies(ax, self.ga, self.sizes, self.curves.median(axis=1))
-        label = _LABELS.get(self.measure, self.measure.upper())
-        unit = next(iter(MEASURES[self.measure].units))
-        ax.set(xlabel="Gestational age (weeks)", ylabel=f"{label} ({unit})")
+        age = "Gestational age" if age_of(self.measure) == "ga" else "Gestational age at birth"
+        ax.set(xlabel=f"{age} (weeks)", ylabel=_axis_label(self.measure))
         ax.set_title(literal(self.title or ""))
+        ax.margins(x=0.01)
+        ax.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 4, 10], integer=True))
+        ax.spines[["top", "right"]].set_visible(False)
+        _label_centiles(ax, self.curves.iloc[-1].dropna().sort_values(), self.curves.index[-1])
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _axis_label(measure: str) -> str:
+    if measure not in MEASURES:
+        return literal(measure)
+    name, unit = _MEASURE_NAMES[measure], next(iter(MEASURES[measure].units))
+    return f"{name} ({unit.replace('2', '²')})" if unit else name
+
+
+def _ordinal(centile: Any) -> str:
+    text = f"{centile:g}"
+    if text in ("11", "12", "13"):
+        return f"{text}th"
+    return text + {"1": "st", "2": "nd", "3": "rd"}.get(text[-1], "th")
+
+
+def _label_centiles(ax: Axes, ends: pd.Series, age: float) -> None:
+    """Name the curves in the right margin, moving the names no more than keeps them apart."""
+    bottom, top = ax.get_ylim()
+    points_high = ax.get_window_extent().height * 72 / ax.figure.dpi
+    steps = np.arange(len(ends)) * 1.25 * _LABEL_POINTS * (top - bottom) / points_high
+    heights = np.maximum(isotonic_regression(ends.to_numpy() - steps).x, bottom) + steps
+    for (centile, end), height in zip(ends.items(), heights, strict=True):
+        ax.annotate(
+            _ordinal(centile),
+            (age, end),
+            (1.03, height),
+            textcoords=ax.get_yaxis_transform(),
+            arrowprops=_LEADER,
+            fontsize=_LABEL_POINTS,
+            color=_GREY,
+            va="center",
+        )
+
+
+def _add_legend(ax: Axes, names: pd.Index, is_rising: bool) -> None:
+    """Name the pregnancies above a rising chart's low end, or in room made above any other."""
+    n_columns = 1 if is_rising else 3
+    if not is_rising:
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(top=top + 0.08 * (top - bottom) * np.ceil(len(names) / n_columns))
+    ax.legend(loc="upper left", ncols=n_columns, frameon=False, fontsize=_LABEL_POINTS)
 
 
 def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame, curve: pd.Series) -> None:
@@ -191,13 +273,20 @@ def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame, curve: pd
     elif len(points):
         style: dict[str, Any] = {"marker": "o", "markersize": 4, "markevery": _STEPS, "zorder": 4}
         for name, path in zip(ga.index, paths, strict=True):
-            ax.plot(*path.T, label=literal(name), **style)
-        ax.legend(loc="upper left", frameon=False)
+            label = f"Pregnancy {name}" if isinstance(name, Integral) else literal(name)
+            ax.plot(*path.T, label=label, **style)
+        if len(points) > 1 or not isinstance(ga.index, pd.RangeIndex):
+            _add_legend(ax, ga.index, is_rising=curve.max() > 2 * curve.dropna().iloc[0])
 
 
 def _bend_like(curve: pd.Series, points: NDArray) -> NDArray:
     """Join points in the shape of `curve`: a straight line would seem to cross centiles."""
-    shape = np.polynomial.Polynomial.fit(np.log(curve.index), np.log(curve), min(2, len(curve) - 1))
+    x, y = np.log(curve.index), np.log(curve)
+    trend = np.polynomial.Polynomial.fit(x, y, min(2, len(curve) - 1))
+
+    def shape(ages: NDArray) -> NDArray:  # the trend carries the curve on beyond its ends
+        return trend(ages) + np.interp(ages, x, y - trend(x))
+
     gaps = np.log(points)
     gaps[..., 1] -= shape(gaps[..., 0])
     along = np.arange((points.shape[1] - 1) * _STEPS + 1) / _STEPS

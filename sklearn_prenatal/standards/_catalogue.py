@@ -41,6 +41,14 @@ def _both_weights(curves: Curves) -> dict[str, Curves]:
     return {"efw": curves, "birth_weight": curves}
 
 
+_AUTHORS = {
+    "intergrowth": "INTERGROWTH-21st",
+    "who": "WHO",
+    "nichd": "NICHD",
+    "fmf": "Fetal Medicine Foundation",
+    "marsal": "Maršál",
+    "gomez": "Gómez",
+}
 _DRUKKER = "Drukker et al. (2020), Am J Obstet Gynecol 222:602.e1"
 _CHARTS = {
     "hadlock_1984": Standard(
@@ -140,6 +148,12 @@ def standard(name: str) -> Standard:
         close = get_close_matches(name.lower(), _CHARTS, cutoff=0.4) or list(_CHARTS)
         raise ValueError(f"Unknown chart {name!r}; growth_charts() lists them. Try {close}.")
     return _CHARTS[name]
+
+
+def title_of(name: str) -> str:
+    """Return a published chart's name as a figure would print it."""
+    author, _, year = name.partition("_")
+    return f"{_AUTHORS.get(author, author.capitalize())} ({year})"
 
 
 def main_measure(name: str) -> str:

@@ -1,6 +1,6 @@
 """Gestational age from the size of the fetus."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from inspect import signature
 from typing import Any, NamedTuple
 
@@ -71,6 +71,8 @@ _FORMULAS = {
 _BIOMETRY_WEEKS = (12, 43)  # ours; beyond these the formulas are pure extrapolation
 _BY_PREFERENCE = ("intergrowth_2014_crl", "intergrowth_2016_hc_fl", "intergrowth_2016_hc")
 _SHORTEST_CRL = 10  # mm; any CRL of the dating scan is below this in centimetres
+_TELLING_CRLS = 3  # a clinic's scans are not all from the few days in which the CRL is under 10 mm
+_BIOMETRY = ("bpd", "hc", "ac", "fl")
 
 
 def dating_formulas() -> pd.DataFrame:
@@ -102,6 +104,7 @@ def estimate_gestational_age(
         The age by the last period. It only exposes sizes that are impossible or in another unit.
     unit : {"mm", "cm"}, optional
         The unit of `sizes`. Left out, it is mm, and a warning asks if most CRLs are under 10.
+        Three or more that are all under 10 then give NaN, unless `ga` bears them out.
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible sizes give NaN with a warning, or an error.
     **sizes : scalar or array-like
@@ -115,6 +118,7 @@ def estimate_gestational_age(
     See Also
     --------
     crl_dating_interval : The age by CRL, with its prediction interval.
+    redate : Whether the scan should change the due date.
 
     Examples
     --------
@@ -122,26 +126,46 @@ def estimate_gestational_age(
     >>> round(7 * estimate_gestational_age(hc=250, fl=55), 1)
     200.5
     """
+    given = sizes if ga is None else sizes | {"ga": ga}
+    check_sizes(sizes)
+    read = read_arguments(given, unit=unit or "mm", on_invalid=on_invalid)
+    return shaped_like(date_scans(formula, read, unit), *given.values())
+
+
+def check_sizes(sizes: Collection[str]) -> None:
+    """Refuse keyword arguments that name no size of the dating formulas."""
+    if strange := sorted(set(sizes) - {"crl", *_BIOMETRY}):
+        raise TypeError(f"No dating formula takes {strange}; give crl, bpd, hc, ac or fl.")
+    if not sizes:
+        raise ValueError("Dating needs a size of the fetus: crl, bpd, hc, ac or fl.")
+
+
+def _usable_formulas(formula: str, sizes: Collection[str]) -> list[_Dating]:
+    """List the formulas to try on these sizes, the preferred first."""
     if formula != "auto" and formula not in _FORMULAS:
         raise ValueError(f"Unknown formula {formula!r}; choose 'auto' or one of {list(_FORMULAS)}.")
-    if strange := sorted(set(sizes) - {"crl", "bpd", "hc", "ac", "fl"}):
-        raise TypeError(f"No dating formula takes {strange}; give crl, bpd, hc, ac or fl.")
     candidates = [_FORMULAS[name] for name in (_BY_PREFERENCE if formula == "auto" else [formula])]
     usable = [dating for dating in candidates if set(dating.inputs) <= set(sizes)]
     if not usable:
         needs = ", or ".join(" and ".join(dating.inputs) for dating in candidates)
         raise ValueError(f"Formula {formula!r} needs {needs}, but got {list(sizes)}.")
-    given = sizes if ga is None else sizes | {"ga": ga}
-    read = read_arguments(given, unit=unit or "mm", on_invalid=on_invalid)
+    return usable
+
+
+def date_scans(formula: str, read: dict[str, NDArray], unit: str | None) -> NDArray:
+    """Give the weeks from checked sizes, and perhaps a `ga` to judge their unit by."""
     messages = []
-    if unit is None and _may_be_centimetres(read):
+    if unit is None and (doubted := _doubted_crls(read)).any():
+        outcome = "were read as millimetres"
+        if doubted.sum() >= _TELLING_CRLS and np.nanmax(read["crl"]) < _SHORTEST_CRL:
+            read, outcome = read | {"crl": np.where(doubted, np.nan, read["crl"])}, "give NaN"
         messages.append(
-            f"Most CRLs are under {_SHORTEST_CRL}, and were read as millimetres. If they are "
-            "centimetres, pass unit='cm'; if not, unit='mm'."
+            f"Most CRLs are under {_SHORTEST_CRL}, and {outcome}. If they are centimetres, pass "
+            "unit='cm'; if not, unit='mm'."
         )
     result = np.array(np.nan)
     ranges: dict[str, NDArray] = {}
-    for dating in usable:
+    for dating in _usable_formulas(formula, [name for name in read if name != "ga"]):
         weeks = dating.weeks(*(read[name] for name in dating.inputs))
         judged, what = (
             (read["crl"], "CRL {} to {} mm") if dating.crl_range else (weeks, "{} to {} weeks")
@@ -156,20 +180,28 @@ def estimate_gestational_age(
         messages.insert(0, f"Formula {formula!r} gives NaN for {'; '.join(causes)}.")
     if messages:
         warn(" ".join(messages), ExtrapolationWarning)
-    return shaped_like(result, *given.values())
+    return result
 
 
-def _may_be_centimetres(read: dict[str, NDArray]) -> bool:
-    """Tell whether most CRLs are very short, and refuse them if the scans' other sizes are not."""
+def _doubted_crls(read: dict[str, NDArray]) -> NDArray:
+    """Mark the CRLs that may be centimetres, and refuse those that other facts show to be."""
     crl = read.get("crl", np.array(np.nan))
     is_short, half = crl < _SHORTEST_CRL, np.isfinite(crl).sum() / 2
-    for name in ("bpd", "hc", "ac", "fl"):
+    for name in _BIOMETRY:
         if name in read and np.sum(is_short & ~np.isnan(read[name])) > half:
             raise UnitError(
                 f"Most values of 'crl' are under {_SHORTEST_CRL} mm, too early for {name!r} to be "
                 "measured, but would fit in cm. Give all sizes in one unit."
             )
-    return bool(is_short.sum() > half)
+    days = 7 * read.get("ga", np.nan)
+    as_mm, as_cm = abs(days_from_crl(crl) - days), abs(days_from_crl(10 * crl) - days)
+    if np.sum(is_short & (as_cm < as_mm)) > half:
+        raise UnitError(
+            f"Most values of 'crl' are under {_SHORTEST_CRL}, and fit their ages better in cm than "
+            "in mm. Pass unit='cm', or else unit='mm'."
+        )
+    doubted = is_short & np.isnan(days)
+    return doubted & (doubted.sum() > half)
 
 
 def crl_dating_interval(

@@ -139,7 +139,7 @@ def intergrowth_newborn(measure: str, w: NDArray, sex: str) -> Spliced | SkewT:
 def who_2017(measure: str, w: NDArray, sex: str | None) -> Centiles:
     """Each centile's log size is a quartic in the age."""
     coefficients = _array("who_2017", measure, sex or "pooled").copy()
-    # Two of the boys' curves are the same, and only increasing centiles can be inverted.
+    # Two of the boys' curves meet, and only increasing centiles can be inverted.
     coefficients[:, 0] += 1e-10 * np.arange(len(coefficients))
     logs = coefficients @ polyvander(w.ravel(), 4).T
     knots = ndtri(_array("who_2017", "centiles") / 100)

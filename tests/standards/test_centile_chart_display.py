@@ -1,8 +1,11 @@
 """CentileChartDisplay."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 from sklearn_prenatal import CentileTransformer
@@ -27,7 +30,7 @@ def test_curves_are_those_of_the_shared_sex():
     display = CentileChartDisplay.from_chart("who_2017", X, centiles=[10, 90])
     weeks, grams = display.lines_[0].get_data()
     assert_allclose(grams, GrowthChart("who_2017").value(weeks, centile=10, sex="F"))
-    assert display.ax_.get_title() == "who_2017, girls"
+    assert display.ax_.get_title() == "WHO (2017), girls"
 
 
 def test_a_missed_visit_leaves_no_gap_and_ids_stay_text():
@@ -56,3 +59,27 @@ def test_from_estimator():
     assert np.round(display.curves[50].iloc[-1]) == 3434
     with pytest.raises(ValueError, match="share each option"):
         CentileChartDisplay.from_estimator(model, table)
+
+
+@pytest.mark.parametrize(
+    ("chart", "measure", "label"),
+    [
+        ("who_2017", "ac", "Abdominal circumference (mm)"),
+        ("fmf_2018", "efw", "Estimated fetal weight (g)"),
+        ("gomez_2008", "uta_pi", "Mean uterine artery pulsatility index"),
+        ("ciobanu_2019", "cpr", "Cerebroplacental ratio"),
+    ],
+)
+def test_axes_are_in_words_and_nothing_is_overprinted(chart, measure, label):
+    sizes = GrowthChart(chart, measure).value([24, 36], z=np.linspace(-2, 2, 6)[:, None])
+    scans = pd.DataFrame(sizes, columns=[f"{measure}_1", f"{measure}_2"]).assign(ga_1=24, ga_2=36)
+    centiles = [1, 3, 5, 10, 50, 90, 95, 97, 99]
+    display = CentileChartDisplay.from_chart(chart, scans, measure=measure, centiles=centiles)
+    ax = display.ax_
+    display.figure_.canvas.draw()
+    assert ax.get_ylabel() == label
+    assert [text.get_text() for text in ax.texts[:4]] == ["1st", "3rd", "5th", "10th"]
+    boxes = [*map(Text.get_window_extent, ax.texts), ax.get_legend().get_window_extent()]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    drawn = ax.transData.transform(np.vstack([line.get_xydata() for line in ax.lines]))
+    assert not any(box.count_contains(drawn) for box in boxes)

@@ -122,3 +122,39 @@ def test_refusals():
         GrowthChart.from_cohort(weeks, grams, ga_range=(168, 300))
     with pytest.raises(ValueError, match="kg"):
         GrowthChart.from_cohort(weeks, grams / 1000)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("slips", [[-4, -3, 3, 4], [4, 6, 8, 10]])
+def test_misdated_scans_do_not_bend_a_chart(slips, seed):
+    rng = np.random.default_rng(seed)
+    weeks, truth = rng.uniform(11, 14, 1000), GrowthChart("intergrowth_2014", "crl")
+    crl = truth.value(weeks) * np.exp(rng.normal(0, 0.05, 1000))
+    misdated = weeks + np.append(rng.choice(slips, 50), np.zeros(950))
+    clean, dirty = (GrowthChart.from_cohort(w, crl, measure="crl") for w in (weeks, misdated))
+    grid = [[3], [50], [97]], [11.2, 12.5, 13.8]
+    assert_allclose(dirty.cutoff(*grid), clean.cutoff(*grid), rtol=0.02)
+    assert dirty.outliers[:50].mean() > 0.9
+    assert dirty.outliers[50:].mean() < 0.01
+    assert (dirty.table.diff()[1:] >= 0).all(axis=None)
+
+
+def test_real_scans_are_seldom_outliers(shared):
+    scans = pd.read_csv(shared("data/chennai_fetal_growth.csv"))
+    for size in ("hc_mm", "ac_mm", "fl_mm"):
+        assert GrowthChart.from_cohort(scans["ga_weeks"], scans[size]).outliers.mean() < 0.02
+
+
+def test_the_measure_comes_from_the_datas_name():
+    rng = np.random.default_rng(6)
+    weeks = rng.uniform(20, 40, 200)
+    ac = GrowthChart("who_2017", "ac").value(weeks, z=rng.normal(size=200))
+    expected = GrowthChart.from_cohort(weeks, ac, measure="ac").table
+    for name, values in {"ac_mm": ac, "Abdominal circumference (cm)": ac / 10}.items():
+        chart = GrowthChart.from_cohort(weeks, pd.Series(values, name=name))
+        assert chart.measure == "ac"
+        assert_allclose(chart.table, expected)
+    with pytest.raises(ValueError, match="measure='ac'"):
+        GrowthChart.from_cohort(weeks, ac)
+    with pytest.raises(ValueError, match="named after 'ac'"):
+        GrowthChart("who_2017").centile(pd.Series(ac, name="ac_mm"), weeks)

@@ -96,3 +96,17 @@ def test_refusals():
         estimate_gestational_age(CRL=50)
     with pytest.raises(ValueError, match="level"):
         crl_dating_interval([50], level=90)
+
+
+def test_a_batch_with_no_crl_of_ten_is_not_dated_as_millimetres():
+    with pytest.warns(ExtrapolationWarning, match="give NaN.*unit='cm'"):
+        assert np.isnan(estimate_gestational_age("hadlock_1992_crl", crl=[4.5, 6, 8.4])).all()
+    with pytest.warns(ExtrapolationWarning, match="read as millimetres"):
+        assert np.isfinite(estimate_gestational_age("hadlock_1992_crl", crl=[4, 6, 8, 17])).all()
+
+
+def test_the_menstrual_age_settles_the_unit():
+    early = estimate_gestational_age("hadlock_1992_crl", crl=[4.5, 6, 8.4], ga=[6, 7, 7])
+    assert_allclose(early, [6.1, 6.4, 6.8], 0, 0.1)
+    with pytest.raises(UnitError, match="cm"):
+        estimate_gestational_age("hadlock_1992_crl", crl=3.1, ga=10)
