@@ -7,11 +7,19 @@ lazy from ._gestational_age import GestationalAgeAgreementDisplay, GestationalAg
 lazy from ._growth_curves import GrowthCurveDisplay
 lazy from ._risk import MarkerDistributionDisplay, RiskExplanationDisplay, RiskSensitivityDisplay
 lazy from ._robustness import RobustnessDisplay
-lazy from ._roc import AUCByTimeDisplay, ROCByTimeDisplay, StageResidualDisplay
+lazy from ._roc import (
+    AUCByTimeDisplay,
+    AUCDifferenceDisplay,
+    ROCByTimeDisplay,
+    StageResidualDisplay,
+    ThresholdByTimeDisplay,
+)
+lazy from ._roc_samples import PlannedVisitDisplay, StageFitDisplay
 lazy from ._validation import BlandAltmanDisplay, CalibrationCurveDisplay, DecisionCurveDisplay
 
 __all__ = [
     "AUCByTimeDisplay",
+    "AUCDifferenceDisplay",
     "AuditDisplay",
     "BlandAltmanDisplay",
     "CalibrationCurveDisplay",
@@ -22,9 +30,12 @@ __all__ = [
     "GestationalAgeResidualDisplay",
     "GrowthCurveDisplay",
     "MarkerDistributionDisplay",
+    "PlannedVisitDisplay",
     "ROCByTimeDisplay",
     "RiskExplanationDisplay",
     "RiskSensitivityDisplay",
     "RobustnessDisplay",
+    "StageFitDisplay",
     "StageResidualDisplay",
+    "ThresholdByTimeDisplay",
 ]

@@ -1,33 +1,46 @@
 """Plots of a placement-value ROC model."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
 from ..pipeline import final_step, last_step
 from ._base import axes, literal
+from ._roc_labels import axis_label, marker_label, row_label
 
-_BAND = 0.2  # opacity
-_MAX_CURVES = 10  # matplotlib's colours repeat from here on
+BAND = 0.2  # opacity
+POINTS: dict[str, Any] = {"s": 6, "alpha": 0.5, "lw": 0}
+MAX_CURVES = 10  # matplotlib's colours repeat from here on
 _MAX_POINTS = 5000
 
 
-def _time_label(time: object) -> str:
-    return "Gestational age (weeks)" if time == "ga" else literal(time)
+def evenly_ranked(samples: pd.DataFrame) -> tuple[pd.DataFrame, NDArray]:
+    """Thin a stage's samples by the rank of their residuals, and give their normal quantiles."""
+    n = len(samples)
+    ranks = np.linspace(0, n - 1, min(n, _MAX_POINTS)).round().astype(int)
+    return samples.sort_values("residual").iloc[ranks], ndtri((ranks + 0.5) / n)
 
 
-def _row_label(names: Sequence[Any], row: Any) -> str:
-    values = row if isinstance(row, tuple) else (row,)
-    texts = (f"{value:g}" if isinstance(value, float) else str(value) for value in values)
-    pairs = zip(names, texts, strict=True)
-    return literal(", ".join(f"{name} = {text}" if name else text for name, text in pairs))
+def _draw_band(ax: Axes, table: pd.DataFrame, name: str | None, categorical: bool) -> Line2D:
+    """Draw the ``mean``, ``lower`` and ``upper`` of a table against its index of times."""
+    table, label = table.sort_index(), name and literal(name)
+    (line,) = ax.plot(table["mean"], "o" if categorical else "-", label=label)
+    band = table.index, table["lower"], table["upper"]
+    if categorical:
+        ax.vlines(*band, color=line.get_color())
+    else:
+        ax.fill_between(*band, color=line.get_color(), alpha=BAND, lw=0)
+    ax.set_xlabel(axis_label(table.index.name))
+    if label:
+        ax.legend()
+    return line
 
 
 class ROCByTimeDisplay:
@@ -36,7 +49,8 @@ class ROCByTimeDisplay:
     Parameters
     ----------
     curves : DataFrame
-        The result of :meth:`~sklearn_prenatal.PlacementValueROC.roc_curve`, of up to ten curves.
+        The result of :meth:`~sklearn_prenatal.PlacementValueROC.roc_curve` or of
+        :func:`~sklearn_prenatal.roc.binormal_roc_curve`, of up to ten curves.
 
     Attributes
     ----------
@@ -65,22 +79,27 @@ class ROCByTimeDisplay:
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""
         codes, rows = self.curves.index.droplevel("fpr").factorize()
-        if len(rows) > _MAX_CURVES:
-            raise ValueError(f"One plot can tell {_MAX_CURVES} curves apart, not {len(rows)}.")
+        if len(rows) > MAX_CURVES:
+            raise ValueError(f"One plot can tell {MAX_CURVES} curves apart, not {len(rows)}.")
         self.ax_ = ax = axes(ax)
         self.figure_, self.lines_ = ax.figure, []
         for code, row in enumerate(rows):
             curve = self.curves[codes == code].sort_index(level="fpr")
             fpr = curve.index.get_level_values("fpr")
-            label = _row_label(self.curves.index.names[:-1], row)
+            label = row_label(self.curves.index.names[:-1], row)
             (line,) = ax.plot(fpr, curve["mean"], label=label)
             ax.fill_between(
-                fpr, curve["lower"], curve["upper"], color=line.get_color(), alpha=_BAND, lw=0
+                fpr, curve["lower"], curve["upper"], color=line.get_color(), alpha=BAND, lw=0
             )
             self.lines_.append(line)
         ax.plot([0, 1], [0, 1], ":", color="grey")
-        ax.set(xlabel="False-positive rate", ylabel="Sensitivity", aspect="equal")
-        ax.legend(loc="lower right")
+        ax.set(xlabel="False-positive rate (1 - specificity)", ylabel="Sensitivity", aspect="equal")
+        legend = ax.legend(loc="lower right")
+        self.figure_.draw_without_rendering()
+        box = legend.get_window_extent().transformed(ax.transData.inverted())
+        beside = self.curves.index.get_level_values("fpr") >= box.x0
+        if box.y1 > self.curves["lower"][beside].min():  # it would hide a curve
+            ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         return self
 
 
@@ -148,17 +167,138 @@ class AUCByTimeDisplay:
         """Draw on `ax`, or on a new figure."""
         self.ax_ = ax = axes(ax)
         self.figure_ = ax.figure
-        auc, label = self.auc.sort_index(), self.name and literal(self.name)
-        (self.line_,) = ax.plot(auc["mean"], "o" if self.categorical else "-", label=label)
-        band, color = (auc.index, auc["lower"], auc["upper"]), self.line_.get_color()
-        if self.categorical:
-            ax.vlines(*band, color=color)
-        else:
-            ax.fill_between(*band, color=color, alpha=_BAND, lw=0)
+        self.line_ = _draw_band(ax, self.auc, self.name, self.categorical)
         ax.axhline(0.5, ls=":", color="grey")
-        ax.set(xlabel=_time_label(auc.index.name), ylabel="AUC")
-        if label:
-            ax.legend()
+        ax.set_ylabel("Area under the ROC curve")
+        return self
+
+
+class AUCDifferenceDisplay:
+    """The difference between two markers' AUCs against time, with its confidence band.
+
+    Parameters
+    ----------
+    difference : DataFrame
+        The result of :func:`~sklearn_prenatal.roc.auc_difference`, indexed by numeric times.
+    names : pair of str, default=("first marker", "second marker")
+        What was compared.
+    categorical : bool, default=False
+        Draw points with error bars, in place of a line.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    line_ : matplotlib Line2D
+        The difference.
+
+    See Also
+    --------
+    AUCByTimeDisplay : Either marker's own AUC.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_prenatal.plots import AUCDifferenceDisplay
+    >>> table = pd.DataFrame({"mean": [0.0, 0.1], "lower": -0.1, "upper": 0.2}, index=[20, 36])
+    >>> AUCDifferenceDisplay(table, names=("EFW", "AC")).plot().ax_.get_ylabel()
+    'AUC of EFW minus AUC of AC'
+    """
+
+    def __init__(
+        self,
+        difference: pd.DataFrame,
+        *,
+        names: tuple[str, str] = ("first marker", "second marker"),
+        categorical: bool = False,
+    ) -> None:
+        self.difference = difference
+        self.names = names
+        self.categorical = categorical
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        self.ax_ = ax = axes(ax)
+        self.figure_ = ax.figure
+        self.line_ = _draw_band(ax, self.difference, None, self.categorical)
+        ax.axhline(0, ls=":", color="grey")
+        first, second = self.names
+        ax.set_ylabel(literal(f"AUC of {first} minus AUC of {second}"))
+        return self
+
+
+class ThresholdByTimeDisplay:
+    """A marker's cut-off against time, with its credible band.
+
+    Parameters
+    ----------
+    thresholds : DataFrame
+        The result of :meth:`~sklearn_prenatal.PlacementValueROC.threshold_by_time`.
+    ylabel : str, default="Cut-off"
+        The marker and its unit.
+    name : str, optional
+        The legend's entry.
+    categorical : bool, default=False
+        Draw points with error bars, in place of a line.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+    line_ : matplotlib Line2D
+        The posterior mean.
+
+    See Also
+    --------
+    AUCByTimeDisplay : How well the marker does at each time.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal import PlacementValueROC
+    >>> from sklearn_prenatal.datasets import make_roc_cohort
+    >>> from sklearn_prenatal.plots import ThresholdByTimeDisplay
+    >>> scans = make_roc_cohort(200, 50, random_state=0)
+    >>> model = PlacementValueROC().fit(scans, scans["case"], scans["pregnancy_id"])
+    >>> ThresholdByTimeDisplay.from_estimator(model, specificity=0.9).line_.get_label()
+    'Cut-off for 90% specificity'
+    """
+
+    def __init__(
+        self,
+        thresholds: pd.DataFrame,
+        *,
+        ylabel: str = "Cut-off",
+        name: str | None = None,
+        categorical: bool = False,
+    ) -> None:
+        self.thresholds = thresholds
+        self.ylabel = ylabel
+        self.name = name
+        self.categorical = categorical
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        *,
+        specificity: float | None = None,
+        level: float = 0.95,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted model's cut-off for a `specificity`, or by default Youden's."""
+        model = last_step(estimator)
+        table, name = model.threshold_by_time(specificity, level=level), "Youden's cut-off"
+        if specificity is not None:
+            name = f"Cut-off for {100 * specificity:g}% specificity"
+        options = {"name": name, "categorical": model.categorical_time}
+        return cls(table, ylabel=marker_label(model), **options).plot(ax)
+
+    def plot(self, ax: Axes | None = None) -> Self:
+        """Draw on `ax`, or on a new figure."""
+        self.ax_ = ax = axes(ax)
+        self.figure_ = ax.figure
+        self.line_ = _draw_band(ax, self.thresholds, self.name, self.categorical)
+        ax.set_ylabel(self.ylabel)
         return self
 
 
@@ -190,7 +330,7 @@ class StageResidualDisplay:
     ) -> Self:
         """Draw the residuals of a fitted model, or of a Pipeline that ends in one."""
         model, X = final_step(estimator, X)
-        return cls(model.residuals(X, y), time=model.time or "No time").plot(ax)
+        return cls(model.residuals(X, y), time=model.time_name_ or "No time").plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on four axes, or on a new figure."""
@@ -199,14 +339,12 @@ class StageResidualDisplay:
         self.axes_ = np.reshape(ax, (2, 2))
         self.figure_ = self.axes_[0, 0].figure
         for stage, (by_time, by_rank) in enumerate(self.axes_, start=1):
-            own = self.residuals[self.residuals["stage"] == stage].sort_values("residual")
-            ranks = np.linspace(0, len(own) - 1, min(len(own), _MAX_POINTS)).round().astype(int)
-            shown, style = own.iloc[ranks], {"s": 6, "alpha": 0.5, "lw": 0}
-            by_time.scatter(shown["time"], shown["residual"], **style)
+            shown, quantiles = evenly_ranked(self.residuals[self.residuals["stage"] == stage])
+            by_time.scatter(shown["time"], shown["residual"], **POINTS)
             by_time.axhline(0, color="grey", lw=1)
             whose = "Stage 1: controls" if stage == 1 else "Stage 2: cases"
-            by_time.set(xlabel=_time_label(self.time), ylabel="Residual (SDs)", title=whose)
-            by_rank.scatter(ndtri((ranks + 0.5) / len(own)), shown["residual"], **style)
+            by_time.set(xlabel=axis_label(self.time), ylabel="Residual (SDs)", title=whose)
+            by_rank.scatter(quantiles, shown["residual"], **POINTS)
             by_rank.axline((0, 0), slope=1, color="grey", lw=1)
             by_rank.set(xlabel="Normal quantile")
         return self

@@ -1,4 +1,4 @@
-"""The comparisons of Ghosal and Chen 2022: their Tables 1, 6 and 7."""
+"""The comparisons of Ghosal and Chen 2022: their Tables 1, 6 and 7, and Figures 1 to 3."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from .._warnings import collect_warnings
 from ..tables import read_classes, repeated_id
-from ._curves import summarise
+from ._cohort import without_outliers_by_time
+from ._curves import Curves, summarise, summarise_curves
 from ._estimator import PlacementValueROC
-from ._samples import read_samples
+from ._samples import measure_of, read_samples
 from ._terms import MAX_LEVELS, check_levels
 
 _TABLE_6 = ((1, "constant"), (2, "constant"), (2, 2), (2, 4))
-_BINORMAL_OPTIONS = {"direction", "pos_label", "n_draws", "random_state"}
-_BINORMAL_OPTIONS |= {"columns", "unit", "ga_format", "on_invalid"}
+_READING_OPTIONS = {"pos_label", "columns", "unit", "ga_format", "on_invalid"}
+_BINORMAL_OPTIONS = {"direction", "n_draws", "random_state", *_READING_OPTIONS}
 
 
 def paper_models(
@@ -122,6 +123,60 @@ def compare_specifications(
     return pd.DataFrame(list(rows.values()), index=index)
 
 
+def samples_by_visit(
+    X: ArrayLike,
+    y: ArrayLike,
+    marker: str = "efw",
+    time: str = "ga",
+    planned_time: str = "planned_week",
+    **options: Any,
+) -> pd.DataFrame:
+    """List every sample with its planned and its real time, whatever the layout of `X`.
+
+    Parameters
+    ----------
+    X : DataFrame
+        As for :meth:`PlacementValueROC.fit`.
+    y : array-like of shape (n,)
+        The labels.
+    marker, time, planned_time : str, default="efw", "ga", "planned_week"
+        The measures that hold each sample's marker, real time and planned time.
+    **options
+        Any of `pos_label`, `columns`, `unit`, `ga_format` and `on_invalid`, as for
+        :class:`PlacementValueROC`.
+
+    Returns
+    -------
+    DataFrame
+        One row per sample: the planned time, the real time, the marker and ``is_case``. The first
+        three are named by their measures, and are in the library's units: weeks, mm and grams.
+
+    See Also
+    --------
+    sklearn_prenatal.plots.PlannedVisitDisplay : Draws the result.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.datasets import make_roc_cohort
+    >>> from sklearn_prenatal.roc import samples_by_visit
+    >>> scans = make_roc_cohort(random_state=0)
+    >>> samples_by_visit(scans, scans["case"]).columns.tolist()
+    ['planned_week', 'ga', 'efw', 'is_case']
+    """
+    if strangers := sorted(options.keys() - _READING_OPTIONS):
+        raise TypeError(f"samples_by_visit does not take {strangers}.")
+    real = read_samples(PlacementValueROC(marker, time, **options), X, reset=True)
+    if not real.table.is_named or time == planned_time:
+        raise ValueError("The planned and the real times must be two named columns of X.")
+    with collect_warnings():  # of the markers again
+        planned = read_samples(PlacementValueROC(marker, planned_time, **options), X, reset=True)
+    is_case = read_classes(y, real.table, options.get("pos_label"))[2]
+    usable = real.usable_in_fit(planned.times)
+    inputs = {planned_time: planned.times, time: real.times, marker: real.markers}
+    table = pd.DataFrame({measure_of(real.table, name): v[usable] for name, v in inputs.items()})
+    return table.assign(is_case=is_case[np.nonzero(usable)[0]])
+
+
 def binormal_auc(
     X: ArrayLike,
     y: ArrayLike,
@@ -170,8 +225,56 @@ def binormal_auc(
     >>> binormal_auc(scans, scans["case"]).index.tolist()
     [17.0, 25.0, 33.0, 37.0]
     """
+    index, curves = _binormal_curves(X, y, marker, time, options)
+    return summarise(map(Curves.area, curves), index, level)
+
+
+def binormal_roc_curve(
+    X: ArrayLike,
+    y: ArrayLike,
+    marker: str = "efw",
+    time: str = "planned_week",
+    *,
+    fpr: ArrayLike | None = None,
+    level: float = 0.95,
+    **options: Any,
+) -> pd.DataFrame:
+    """Estimate the binormal ROC curve at each planned visit: Figure 3 of Ghosal and Chen (2022).
+
+    Parameters
+    ----------
+    X, y, marker, time, level, **options
+        As for :func:`binormal_auc`, which gives the areas under these curves.
+    fpr : array-like, optional
+        False-positive rates; by default 0 to 1 in steps of 0.01.
+
+    Returns
+    -------
+    DataFrame
+        The sensitivity's ``mean``, ``sd``, ``lower`` and ``upper``, indexed by the planned times
+        and `fpr`.
+
+    See Also
+    --------
+    sklearn_prenatal.plots.ROCByTimeDisplay : Draws the result.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.datasets import make_roc_cohort
+    >>> from sklearn_prenatal.roc import binormal_roc_curve
+    >>> scans = make_roc_cohort(random_state=0)
+    >>> binormal_roc_curve(scans, scans["case"], fpr=[0.1, 0.2]).shape
+    (8, 4)
+    """
+    return summarise_curves(*_binormal_curves(X, y, marker, time, options), fpr, level)
+
+
+def _binormal_curves(
+    X: ArrayLike, y: ArrayLike, marker: str, time: str, options: dict[str, Any]
+) -> tuple[pd.Index, list[Curves]]:
+    """Return the planned times, and draws of Phi(a + b Phi^-1(fpr)) at each."""
     if strangers := sorted(options.keys() - _BINORMAL_OPTIONS):
-        raise TypeError(f"binormal_auc does not take {strangers}.")
+        raise TypeError(f"The binormal model does not take {strangers}.")
     model = PlacementValueROC(marker, time, **options)
     model._check_parameters()
     samples = read_samples(model, X, reset=True)
@@ -184,10 +287,13 @@ def binormal_auc(
     for k, (name, members) in enumerate({"controls": ~is_case, "cases": is_case}.items()):
         group = samples.group(name, usable & members, samples.covariates([]), [])
         check_levels(group, visits)
+        group = without_outliers_by_time(model, samples, group)
         for j, visit in enumerate(visits):
             values = group.values[group.time == visit]
             n = len(values)
             variances[k, j] = n * values.var() / rng.chisquare(n - 1, model.n_draws)
             means[k, j] = rng.normal(values.mean(), np.sqrt(variances[k, j] / n))
     gap = (means[1] - means[0]) * (1 if model.direction == "higher" else -1)
-    return summarise(ndtr(gap / np.sqrt(variances.sum(axis=0))), pd.Index(visits, name=time), level)
+    centres, sds = -gap / np.sqrt(variances[0]), np.sqrt(variances[1] / variances[0])
+    pairs = zip(centres[..., None], sds[..., None], strict=True)
+    return pd.Index(visits, name=time), [Curves("probit", *p, np.ones((1, 1))) for p in pairs]

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.special import expit, log_ndtr, ndtr, ndtri, softmax
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, log_ndtr, logsumexp, ndtr, ndtri, softmax
 
 from .._validation import SHARE
 from ._regression import Stage, mean_and_sd
@@ -22,6 +22,7 @@ from ._regression import Stage, mean_and_sd
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(48)
 _TAIL = 7.0
 _PRECISION_NODES = np.arange(-14, 5.1, 0.6)
+_YOUDEN_GRID, _YOUDEN_ZOOMS = np.linspace(-1, 1, 13), 5
 _LOG_2PI = np.log(2 * np.pi)
 
 
@@ -49,6 +50,24 @@ class Curves(NamedTuple):
         """Return each draw's ROC curve at one point."""
         cut = link_scores(-ndtri(false_positive_rate), self.link)
         return np.sum(self.weights * ndtr((cut - self.mean) / self.sd), axis=1)
+
+    def youden(self) -> tuple[NDArray, NDArray]:
+        """Return each draw's score with the most sensitivity plus specificity, and the former.
+
+        The errors' sum may have two dips, so a grid finds the lower one and then closes in on it.
+        It is taken as a logarithm, since it underflows for a near-perfect marker.
+        """
+        best = np.maximum(-self.mean[:, 0], 0) / 2
+        reach, draws = best + _TAIL, np.arange(len(best))
+        for _ in range(_YOUDEN_ZOOMS):
+            grid = best + reach * _YOUDEN_GRID[:, None]
+            errors = np.logaddexp(log_ndtr(-grid), self._log_miss_rate(grid))
+            best, reach = grid[errors.argmin(axis=0), draws], reach * np.diff(_YOUDEN_GRID)[0]
+        return best, -np.expm1(self._log_miss_rate(best))
+
+    def _log_miss_rate(self, scores: NDArray) -> NDArray:
+        each = log_ndtr((self.mean - link_scores(scores, self.link)[..., None]) / self.sd)
+        return each[..., 0] if each.shape[-1] == 1 else logsumexp(each, axis=-1, b=self.weights)
 
     def area(self, max_fpr: float = 1.0) -> NDArray:
         """Return each draw's area under the curve, up to a false-positive rate."""
@@ -106,3 +125,16 @@ def summarise(quantities: Iterable[NDArray], index: pd.Index, level: float) -> p
     tails = (1 - level) / 2, (1 + level) / 2
     rows = [(draws.mean(), draws.std(ddof=1), *np.quantile(draws, tails)) for draws in quantities]
     return pd.DataFrame(rows, index=index, columns=["mean", "sd", "lower", "upper"])
+
+
+def summarise_curves(
+    index: pd.Index, curves: Iterable[Curves], fpr: ArrayLike | None, level: float
+) -> pd.DataFrame:
+    """Tabulate each curve's sensitivity at the false-positive rates `fpr`."""
+    rates = np.arange(101) / 100 if fpr is None else np.ravel(np.asarray(fpr, dtype=float))
+    if not np.all((rates >= 0) & (rates <= 1)):
+        raise ValueError(f"fpr must hold rates from 0 to 1, not {fpr!r}.")
+    rows = index.repeat(len(rates))
+    levels = [*map(rows.get_level_values, range(rows.nlevels)), np.tile(rates, len(index))]
+    index = pd.MultiIndex.from_arrays(levels, names=[*rows.names, "fpr"])
+    return summarise((curve.sensitivity(p) for curve in curves for p in rates), index, level)

@@ -1,13 +1,13 @@
 """ROC regression on placement values, as a classifier.
 
-A fit reads its samples (`_samples`), models the controls (`_reference`), and then the cases'
-placement values (`_placements`). Both stages choose their terms in `_terms` and are fitted by
-`_regression`. `_curves` turns the posterior into ROC curves.
+A fit reads its samples (`_samples`, `_cohort`), models the controls (`_reference`), and then the
+cases' placement values (`_placements`). Both stages choose their terms in `_terms` and are fitted
+by `_regression`. `_curves` turns the posterior into ROC curves.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,10 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._validation import FLAG, NONE, SHARE, TEXT, instance_of, integer, number, one_of
 from .._warnings import warn
-from ..exceptions import MissingDataWarning
+from ..exceptions import FallbackWarning, MissingDataWarning
 from ..tables import AgeFormat, read_classes
-from ._curves import Curves, curves_at, link_scores, summarise
+from ._cohort import gather_cohort, gather_placements
+from ._curves import Curves, curves_at, link_scores, summarise, summarise_curves
 from ._placements import (
     describe_stages,
     diagnose,
@@ -34,16 +35,11 @@ from ._placements import (
     prepare_placements,
     tabulate_draws,
 )
-from ._queries import covariates_at, read_at
-from ._reference import TRANSFORMS, Reference, fit_reference, marker_at, scores
-from ._regression import N_CHAINS, mean_and_sd, total_sd
-from ._samples import (
-    Samples,
-    comparable,
-    interior,
-    read_samples,
-)
-from ._terms import MAX_DEGREE, Group, check_time_varies, choose_terms, covered, term_names
+from ._queries import OwnTimes, covariates_at, read_at
+from ._reference import TRANSFORMS, Reference, fit_reference, marker_at, on_scale, scores
+from ._regression import N_CHAINS, Parameters, Regression, mean_and_sd, total_sd
+from ._samples import Samples, read_samples
+from ._terms import MAX_DEGREE, Group, choose_terms, covered, term_names, times_across
 
 # The sign of the placement values' slope, which falls where the AUC rises.
 _SLOPE_SIGNS = {False: 0, True: -1, "increasing": -1, "decreasing": 1}
@@ -52,6 +48,16 @@ _WORST_R_HAT = 1.1
 _AMPLE_GIBBS_DRAWS = 1000
 _DEGREE = one_of("auto", *range(MAX_DEGREE + 1))
 _VARIANCE = one_of("auto", "constant", "varying") | number()
+
+
+class Training(NamedTuple):
+    """What a fit learnt from. The model does not keep it."""
+
+    controls: Regression
+    cases: Regression
+    markers: Group  # the cases, as Stage 1 sees them
+    control_subjects: NDArray
+    case_subjects: NDArray
 
 
 class PlacementValueROC(ClassifierMixin, Estimator):
@@ -65,6 +71,9 @@ class PlacementValueROC(ClassifierMixin, Estimator):
     A table has one row per subject and a marker and a time for each visit, or one row per sample
     with `groups`. An array without names is read as pairs of a time and a marker, and an odd last
     column is not read; with ``time=None``, every column is a marker.
+
+    A marker or time far from all comparable ones, as after a slip of the keyboard, is left out of
+    the fit with a warning that names its row. A case that far out on the suspect side is truncated.
 
     Parameters
     ----------
@@ -149,6 +158,8 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         The transformation, degrees and variances in use, keyed as the parameters are.
     time_range_ : tuple of float
         The cases' first and last time.
+    time_name_ : str or None
+        `time`, or "ga" if that is a gestational age in any unit. Results give those in weeks.
     prevalence_ : float
         The prior probability in use.
     classes_ : ndarray of shape (2,)
@@ -162,6 +173,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
 
     See Also
     --------
+    sklearn_prenatal.roc.auc_difference : Compare two markers in the same subjects.
     sklearn_prenatal.roc.binormal_auc : The AUC at each planned visit, ignoring the real times.
     sklearn_prenatal.metrics.auc_interval : The empirical AUC of one score per subject.
 
@@ -286,34 +298,23 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         PlacementValueROC
             The fitted model.
         """
+        self._train(X, y, groups)
+        return self
+
+    def _train(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None) -> Training:
         samples, rng = self._start_fit(X, groups)
         self.classes_, case, is_case = read_classes(y, samples.table, self.pos_label)
         self.pos_label_ = self.classes_.tolist()[case]
         samples.refuse_mixed_subjects(is_case)
-        case_time = self.case_time or np.isnan(samples.times[~is_case]).all()
-        categorical = self.categorical_time and not case_time
-        stage_1 = samples._replace(times=np.zeros(samples.times.shape)) if case_time else samples
-        usable = samples.usable_in_fit(np.where(is_case[:, None], samples.times, stage_1.times))
-        of_cases, of_controls = usable & is_case[:, None], usable & ~is_case[:, None]
-
-        encoding = samples.learn_covariates(self._covariates("reference"), of_controls)
-        self._encodings["reference"] = encoding
-        covariates = samples.covariates(encoding, usable.any(axis=1))
-        controls = stage_1.group("controls", of_controls, covariates, encoding)
-        if self.time is not None and not case_time:
-            check_time_varies(controls)
-            of_cases = comparable(samples.times, of_cases, controls, categorical)
-        markers = stage_1.group("cases", of_cases, covariates, encoding)
-        cases = self._gather_cases(samples, of_cases)
+        case_time = bool(self.case_time or np.isnan(samples.times[~is_case]).all())
+        cohort = gather_cohort(self, samples, is_case, case_time)
+        controls, markers, cases, self._encodings, scale = cohort
+        stage_1 = Regression.prepare(on_scale(scale, controls), scale.fit, self.random_effects)
         self._reference = reference = fit_reference(
-            controls,
-            markers,
-            transform=self.marker_transform,
+            stage_1,
+            scale.transform,
+            controls.values,
             sign=1 if self.direction == "higher" else -1,
-            degree=self.reference_degree,
-            variance=self.reference_variance,
-            categorical=categorical,
-            random_effects=self.random_effects,
             n_draws=self.n_draws,
             n_bootstrap=self.n_bootstrap,
             rng=rng,
@@ -323,7 +324,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
             scores(reference, point, group.values, group.time, group.covariates)
             for group in (markers, controls)
         )
-        self._fit_cases(cases, case_scores, markers, rng)
+        stage_2 = self._fit_cases(cases, case_scores, markers, rng)
 
         seen = np.append(case_scores, control_scores)
         self._score_range = float(seen.min()), float(seen.max())
@@ -331,7 +332,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         self.prevalence_ = share if self.prevalence is None else float(self.prevalence)
         self._case_only = [str(self.time)] if case_time else []
         self._case_only += samples.blank(self._encodings["roc"], ~is_case)
-        return self
+        return Training(stage_1, stage_2, markers, *map(samples.subjects_of, (controls, cases)))
 
     def fit_placement_values(self, X: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit Stage 2 alone, where `marker` holds cases' placement values from elsewhere.
@@ -340,8 +341,8 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         The model gives ROC curves and their areas, but no threshold or probability.
         """
         samples, rng = self._start_fit(X, groups)
-        cases = self._gather_cases(samples, samples.usable_in_fit(samples.times))
-        self._fit_cases(cases, -ndtri(interior(cases.values)), None, rng)
+        scored, self._encodings["roc"] = gather_placements(self, samples)
+        self._fit_cases(scored, scored.values, None, rng)
         return self
 
     def _check_parameters(self) -> None:
@@ -373,23 +374,9 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         seed = check_random_state(self.random_state).randint(2**31 - 1, size=4)
         return samples, np.random.default_rng(seed)
 
-    def _covariates(self, stage: str) -> Sequence[str]:
-        own = self.reference_covariates if stage == "reference" else self.roc_covariates
-        return self.covariates if own is None else own
-
-    def _gather_cases(self, samples: Samples, usable: NDArray) -> Group:
-        """Return the cases' samples with Stage 2's times and covariates."""
-        encoding = samples.learn_covariates(self._covariates("roc"), usable)
-        self._encodings["roc"] = encoding
-        covariates = samples.covariates(encoding, usable.any(axis=1))
-        cases = samples.group("cases", usable, covariates, encoding)
-        if self.time is not None:
-            check_time_varies(cases)
-        return cases
-
     def _fit_cases(
         self, cases: Group, case_scores: NDArray, markers: Group | None, rng: Generator
-    ) -> None:
+    ) -> Regression:
         linked = cases._replace(values=link_scores(case_scores, self.link))
         variance = "constant" if self.monotone else self.roc_variance
         initial = choose_terms(linked, self.roc_degree, variance, self.categorical_time)
@@ -412,12 +399,19 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         if is_doubtful and (r_hat := self.diagnostics_["r_hat"].max()) > _WORST_R_HAT:
             message = f"The chains disagree, with an R-hat of {r_hat:.2f}. Raise n_draws."
             warn(message, ConvergenceWarning)
+        return regression
 
     @cached_property
     def diagnostics_(self) -> pd.DataFrame:
         """R-hat and effective sample size, computed when first read."""
         check_is_fitted(self)
         return diagnose(self._fixed_draws, self.posterior_)
+
+    @property
+    def time_name_(self) -> str | None:
+        """The name of the results' time: "ga" for any gestational age, which is then in weeks."""
+        check_is_fitted(self)
+        return "ga" if self._time_is_ga else self.time
 
     def auc(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """Return the area under the ROC curve.
@@ -448,12 +442,11 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         check_is_fitted(self)
         if self.time is None:
             raise ValueError("The model has no time, so it has one AUC: call auc().")
-        terms = self._placements["terms"]
-        time = terms["levels"] if len(terms["levels"]) else np.linspace(*terms["span"], 60)
+        time = times_across(self._placements["terms"])
         profile = pd.DataFrame([covariates]) if covariates else None
         rows = covariates_at(self, profile, self._encodings["roc"], len(time))
         areas = map(Curves.area, curves_at(self._placements, self._link, time, rows))
-        return summarise(areas, pd.Index(time, name="ga" if self._time_is_ga else self.time), level)
+        return summarise(areas, pd.Index(time, name=self.time_name_), level)
 
     def partial_auc(
         self, at: Any = None, max_fpr: float = 0.2, *, level: float = 0.95
@@ -493,14 +486,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         DataFrame
             The sensitivity's ``mean``, ``sd``, ``lower`` and ``upper``, indexed by `at` and `fpr`.
         """
-        rates = np.arange(101) / 100 if fpr is None else np.ravel(np.asarray(fpr, dtype=float))
-        if not np.all((rates >= 0) & (rates <= 1)):
-            raise ValueError(f"fpr must hold rates from 0 to 1, not {fpr!r}.")
-        index, curves = self._curves(at)
-        rows = index.repeat(len(rates))
-        levels = [*map(rows.get_level_values, range(rows.nlevels)), np.tile(rates, len(index))]
-        index = pd.MultiIndex.from_arrays(levels, names=[*rows.names, "fpr"])
-        return summarise((curve.sensitivity(p) for curve in curves for p in rates), index, level)
+        return summarise_curves(*self._curves(at), fpr, level)
 
     def threshold(
         self, at: Any = None, specificity: float = 0.9, *, level: float = 0.95
@@ -511,14 +497,60 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         take the controls' average.
         """
         SHARE.check("specificity", specificity)
+        index, rows = self._reference_rows(at)
+        draws, score = self._fitted_reference()["stage"]["draws"], ndtri(specificity)
+        return summarise((self._marker_at(draws, score, *row) for row in rows), index, level)
+
+    def youden_threshold(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Return the cut-off with the greatest sum of sensitivity and specificity.
+
+        That weighs a missed share of the cases like the same share of false alarms among the
+        controls. To fix the false-positive rate instead, use :meth:`threshold`.
+
+        Parameters
+        ----------
+        at : list or DataFrame
+            As for :meth:`auc`. Where it lists times alone, each stage's covariates are average.
+        level : float, default=0.95
+            The probability within the central credible interval.
+
+        Returns
+        -------
+        DataFrame
+            The cut-off's ``mean``, ``sd``, ``lower`` and ``upper``, in the units of the marker's
+            column at fit. Beside them are the posterior means of its ``sensitivity`` and
+            ``specificity``, and of their sum less one, the ``youden`` index.
+        """
+        reference, (index, rows) = self._fitted_reference(), self._reference_rows(at)
+        # Each draw of Stage 2 goes with the resample of Stage 1 that it was drawn under.
+        own, n = cast(dict[str, NDArray], reference["stage"]["draws"]), len(self.posterior_)
+        paired = np.arange(n) * len(own["coef"]) // n
+        draws = cast(Parameters, {name: values[paired] for name, values in own.items()})
+        cutoffs, rates, n_useless = [], [], 0
+        for curve, row in zip(self._curves(at)[1], rows, strict=True):
+            score, sensitivity = curve.youden()
+            cutoffs.append(self._marker_at(draws, score[:, None], *row))
+            rates.append((sensitivity.mean(), ndtr(score).mean()))
+            n_useless += curve.mean.mean() >= 0
+        if n_useless:
+            message = f"At {n_useless} of {len(index)} points the AUC is not above 0.5"
+            warn(f"{message}, so no cut-off is of use there. Check direction.", FallbackWarning)
+        table = summarise(cutoffs, index, level)
+        table[["sensitivity", "specificity"]] = np.reshape(rates, (-1, 2))
+        return table.assign(youden=table["sensitivity"] + table["specificity"] - 1)
+
+    def threshold_by_time(
+        self, specificity: float | None = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return :meth:`threshold` across the observed times, or by default Youden's cut-off."""
         reference = self._fitted_reference()
-        terms, encoding = reference["stage"]["terms"], self._encodings["reference"]
-        index, time, covariates = read_at(self, at, terms, encoding, self._time_is_ga)
-        draws = (
-            marker_at(reference, ndtri(specificity), time[[k]], covariates[[k]]) / self._marker_unit
-            for k in range(len(index))
-        )
-        return summarise(draws, index, level)
+        if self.time is None:
+            raise ValueError("The model has no time: call threshold() or youden_threshold().")
+        times = times_across(reference["stage"]["terms"], self._placements["terms"])
+        at = OwnTimes(pd.Index(times, name=self.time_name_))
+        if specificity is None:
+            return self.youden_threshold(at, level=level)
+        return self.threshold(at, specificity, level=level)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate Stage 2's parameters, with their R-hat and effective sample size."""
@@ -597,9 +629,10 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         Returns
         -------
         DataFrame
-            One row per sample: its ``row`` in `X`, its ``stage`` (1 or 2), ``time`` and
-            ``residual``. Residuals are in SDs from the population's mean, and standard normal
-            under the model with normal errors.
+            One row per sample: its ``row`` in `X`, its ``stage`` (1 or 2), ``time``,
+            ``observed`` value and ``residual``. Stage 1 observes the marker, and Stage 2 the
+            probit or logit of the placement value. Residuals are in SDs from the population's
+            mean, and standard normal under the model with normal errors.
         """
         reference, stage = self._fitted_reference(), self._placements
         samples = read_samples(self, X)
@@ -613,7 +646,38 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         residual = reference["sign"] * score
         linked = link_scores(score[cases], self._link)
         residual[cases] = (linked - mean) / (relative * total_sd(stage["point"]))
-        return pd.DataFrame({"row": rows, "stage": 1 + cases, "time": time, "residual": residual})
+        observed = samples.markers[usable] / self._marker_unit
+        observed[cases] = linked
+        table = pd.DataFrame({"row": rows, "stage": 1 + cases, "time": time})
+        return table.assign(observed=observed, residual=residual)
+
+    def fitted_ranges(self, level: float = 0.95) -> pd.DataFrame:
+        """Return where each stage expects its samples, across its times and at average covariates.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The share of samples within the range, if the errors are normal.
+
+        Returns
+        -------
+        DataFrame
+            The ``median``, ``lower`` and ``upper`` of the ``observed`` values of
+            :meth:`residuals`, indexed by ``stage`` and ``time``.
+        """
+        SHARE.check("level", level)
+        reference, ranges = self._fitted_reference(), {}
+        score = ndtri([[0.5], [(1 - level) / 2], [(1 + level) / 2]])
+        for stage, name in [(reference["stage"], "reference"), (self._placements, "roc")]:
+            point, time = stage["point"], times_across(stage["terms"])
+            average = covariates_at(self, None, self._encodings[name], len(time))
+            if name == "reference":
+                values = self._marker_at(point, reference["sign"] * score, time, average)
+            else:
+                mean, relative = mean_and_sd(stage["terms"], point, time, average)
+                values = mean + score * relative * total_sd(point)
+            ranges[name] = pd.DataFrame(values.T, time, ["median", "lower", "upper"])
+        return pd.concat(ranges.values(), keys=[1, 2], names=["stage", "time"])
 
     def _fitted_reference(self) -> Reference:
         check_is_fitted(self)
@@ -625,6 +689,15 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         covariates = samples.covariates(self._encodings["reference"])[np.nonzero(usable)[0]]
         point = reference["stage"]["point"]
         return scores(reference, point, samples.markers[usable], samples.times[usable], covariates)
+
+    def _marker_at(self, draws: Parameters, score: NDArray, *rows: NDArray) -> NDArray:
+        return marker_at(self._fitted_reference(), draws, score, *rows) / self._marker_unit
+
+    def _reference_rows(self, at: Any) -> tuple[pd.Index, Iterator[tuple[NDArray, NDArray]]]:
+        """Return the index of a result, and Stage 1's time and covariates for each of its rows."""
+        terms, encoding = self._fitted_reference()["stage"]["terms"], self._encodings["reference"]
+        index, time, covariates = read_at(self, at, terms, encoding, self._time_is_ga)
+        return index, zip(time[:, None], covariates[:, None], strict=True)
 
     def _curves(self, at: Any) -> tuple[pd.Index, Iterator[Curves]]:
         check_is_fitted(self)

@@ -1,7 +1,7 @@
 """Reading `at`: the times and covariates at which a result is asked for."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,16 @@ from ..tables import (
     as_frame,
     covariate_names,
     encode_covariates,
+    parse_name,
 )
 from ._samples import measure_of
 from ._terms import Terms
+
+
+class OwnTimes(NamedTuple):
+    """Times that the library chose. They are plain numbers, whatever `ga_format` says."""
+
+    times: pd.Index
 
 
 def read_at(
@@ -32,6 +39,8 @@ def read_at(
         if is_timed:
             table = _strict_table(model, frame)
             time = table.numbers(measure_of(table, model.time))
+    elif isinstance(at, OwnTimes):
+        index, time = at.times, at.times.to_numpy()
     elif at is None and not is_timed:
         index, time = pd.Index(["all"]), np.zeros(1)
     else:
@@ -64,6 +73,8 @@ def _listed_times(model: Any, at: Any, is_ga: bool) -> tuple[pd.Index, NDArray]:
         )
     index = pd.Index(at if np.ndim(at) else [at], name=model.time)
     if is_ga:
+        if parse_name(model.time)[:2] not in (("ga", None), ("ga", "weeks")):
+            index = index.rename("ga")  # the list is in weeks, whatever the column was in
         return index, _strict_table(model, pd.DataFrame({"at": index}), at="ga").numbers("at")
     return index, index.to_numpy(dtype=float)
 

@@ -159,6 +159,57 @@ class Regression(NamedTuple):
             p_d=float(p_d),
         )
 
+    def refit(
+        self, point: Parameters, counts: NDArray, responses: NDArray | None = None
+    ) -> Parameters:
+        """Re-estimate the mean and the SD in resamples of whole subjects, by one step each.
+
+        `counts` is (resamples, subjects). `responses` is (resamples, samples), where each resample
+        has also moved the values a little.
+        """
+        residuals = self.residuals(point["coef"])
+        coef, variance = self._refit_mean(point, residuals, counts), np.mean(residuals**2)
+        if responses is None:
+            squares, parts = residuals[:, None] ** 2 / variance, batches(*counts.shape)
+            refits = [self.refit_sd(counts[part], squares) for part in parts]
+            level, sd_coef = map(np.concatenate, zip(*refits, strict=True))
+        else:
+            moves = ((responses - self.group.values) * self.weights).T
+            shifts = np.linalg.lstsq(self.design, moves)[0]
+            coef += shifts.T / self.scales
+            squares = (residuals[:, None] + moves - self.design @ shifts) ** 2 / variance
+            level, sd_coef = self.refit_sd(counts, squares)
+        return Parameters(
+            coef=coef,
+            sd_coef=sd_coef,
+            sigma=point["sigma"] * np.sqrt(level),
+            sigma_u=point["sigma_u"] * np.sqrt(level),
+            df=np.full(len(counts), point["df"]),
+        )
+
+    def _refit_mean(self, point: Parameters, residuals: NDArray, counts: NDArray) -> NDArray:
+        """Solve each resample's generalised least squares, with the whole group's covariance.
+
+        With subject i drawn c_i times, b moves by (sum c_i X_i' V_i^-1 X_i)^-1 times
+        sum c_i X_i' V_i^-1 r_i.
+        """
+        group, design = self.group, self.design
+        sizes, p = group.sizes, design.shape[1]
+        ratio = (point["sigma_u"] / point["sigma"]) ** 2
+        shrunk = group.totals(design) * (ratio / (1 + sizes * ratio))[:, None]
+        weighted = design - shrunk.repeat(sizes, axis=0)
+        columns = np.column_stack([design, residuals])
+        equations = np.zeros((len(counts), p * (p + 1)))
+        for part in batches(len(sizes), max(len(counts), sizes.max() * p * (p + 1))):
+            starts = group.starts[part]
+            rows = slice(starts[0], starts[-1] + sizes[part][-1])
+            products = (weighted[rows, :, None] * columns[rows, None, :]).reshape(-1, p * (p + 1))
+            equations += counts[:, part] @ np.add.reduceat(products, starts - starts[0])
+        equations = equations.reshape(-1, p, p + 1)
+        # The prior keeps a term in place when a resample holds no sample of it.
+        precision = equations[..., :p] + np.eye(p) * _gibbs.PRIOR_SD**-2 / (1 + ratio)
+        return point["coef"] + np.linalg.solve(precision, equations[..., p:])[..., 0] / self.scales
+
     def refit_sd(self, counts: NDArray, squares: NDArray) -> tuple[NDArray, NDArray]:
         """Re-estimate the SD in resamples, by one Fisher scoring step from the whole group's.
 

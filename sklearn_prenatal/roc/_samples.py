@@ -74,7 +74,12 @@ class Samples(NamedTuple):
         if not np.ptp(values):
             raise ValueError(f"The marker is constant among the {name}: always {values[0]:g}.")
         times, names = self.times[rows, visits], covariate_names(encoding)
-        return Group(name, values, times, covariates[rows], starts, names)
+        cells = np.ravel_multi_index((rows, visits), usable.shape)
+        return Group(name, values, times, covariates[rows], starts, names, cells)
+
+    def subjects_of(self, group: Group) -> NDArray:
+        """Return the numbers of a group's subjects, in its order."""
+        return self.subjects[group.cells[group.starts] // self.markers.shape[1]]
 
     def usable_in_fit(self, times: NDArray) -> NDArray:
         """Mark the samples that have a marker and one of `times`, and warn of the others."""

@@ -9,6 +9,7 @@ a power of time, or exp(w(t)' g) with estimated coefficients g (`sd_coef`): the 
 heteroscedasticity of Harvey (1976), Econometrica 44:461.
 """
 
+from functools import reduce
 from itertools import product
 from typing import Any, NamedTuple, TypedDict
 
@@ -34,6 +35,7 @@ class Group(NamedTuple):
     covariates: NDArray
     starts: NDArray  # each subject's first sample
     covariate_names: list[str]
+    cells: NDArray  # each sample's flat position among the table's rows and visits
 
     @property
     def sizes(self) -> NDArray:
@@ -46,6 +48,17 @@ class Group(NamedTuple):
     def totals(self, values: NDArray) -> NDArray:
         """Add up `values` by subject, along the first axis."""
         return np.add.reduceat(values, self.starts)
+
+    def without(self, marked: NDArray) -> Group:
+        """Leave the marked samples out."""
+        kept = ~marked
+        return self._replace(
+            values=self.values[kept],
+            time=self.time[kept],
+            covariates=self.covariates[kept],
+            starts=np.flatnonzero(np.diff(self.subjects[kept], prepend=-1)),
+            cells=self.cells[kept],
+        )
 
 
 class Terms(TypedDict):
@@ -176,6 +189,18 @@ def covered(terms: Terms, times: NDArray) -> NDArray:
     if len(terms["levels"]):
         return np.isin(times, terms["levels"])
     return within_reach(first, last, times)
+
+
+def times_across(*stages: Terms) -> NDArray:
+    """Return 60 times across the range that the stages share, or their categorical times."""
+    spans = [terms["span"] for terms in stages if np.ptp(terms["span"])] or [(0.0, 0.0)]
+    first, last = max(span[0] for span in spans), min(span[1] for span in spans)
+    times = np.unique(np.linspace(first, last, 60))
+    if levels := [terms["levels"] for terms in stages if len(terms["levels"])]:
+        times = reduce(np.intersect1d, levels)
+    if not len(times := times[(times >= first) & (times <= last)]):
+        raise ValueError("The two sets of samples have no times in common.")
+    return times
 
 
 def within_reach(first: float, last: float, times: NDArray) -> NDArray:

@@ -8,7 +8,7 @@ from scipy.special import logit, ndtr, ndtri
 
 from sklearn_prenatal import EFWTransformer, PlacementValueROC, pivot_scans
 from sklearn_prenatal.datasets import make_roc_cohort
-from sklearn_prenatal.exceptions import ExtrapolationWarning, FallbackWarning
+from sklearn_prenatal.exceptions import ExtrapolationWarning, FallbackWarning, InvalidValueWarning
 from sklearn_prenatal.roc import binormal_auc, compare_specifications, paper_models
 from sklearn_prenatal.roc._curves import Curves, mixture
 from sklearn_prenatal.standards import GrowthChart
@@ -236,7 +236,8 @@ def test_caret_auc_rises_towards_diagnosis(shared):
     assert ((auc["lower"] < empirical) & (auc["upper"] > empirical)).all()
     overall = PlacementValueROC("total_psa", None, random_state=0).fit(*data)
     assert overall.auc()["mean"].item() == pytest.approx(0.8375, abs=0.01)
-    ratio = PlacementValueROC("free_to_total_psa", None, random_state=0).fit(*data)
+    with pytest.warns(InvalidValueWarning, match="such as 1.0002"):  # more free PSA than in all
+        ratio = PlacementValueROC("free_to_total_psa", None, random_state=0).fit(*data)
     assert ratio.auc()["upper"].item() < 0.5
 
 
