@@ -1,6 +1,7 @@
 """The area under the ROC curve, with DeLong's variance."""
 
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from .._validation import SHARE
 from .._warnings import warn
 from ..exceptions import RobustnessWarning
 from ._inputs import read_binary
-from ._intervals import Row, as_report, normal_row, variance_of_mean
+from ._intervals import UNDEFINED, Row, as_report, normal_row, variance_of_mean
+from ._subgroups import By
 
 
 def _placements(is_case: NDArray, score: NDArray) -> tuple[NDArray, NDArray]:
@@ -36,6 +38,8 @@ def _clipped_row(auc: float, variance: float, level: float) -> Row:
 
 
 def auc_row(is_case: NDArray, score: NDArray, level: float) -> Row:
+    if is_case.all() or not is_case.any():
+        return UNDEFINED
     auc, variance = _delong(*_placements(is_case, score))
     if auc in (0, 1) and variance == 0:
         warn(
@@ -47,7 +51,12 @@ def auc_row(is_case: NDArray, score: NDArray, level: float) -> Row:
 
 
 def auc_interval(
-    y_true: ArrayLike, y_score: ArrayLike, *, level: float = 0.95, pos_label: Hashable = None
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    by: By = None,
+    level: float = 0.95,
+    pos_label: Hashable = None,
 ) -> pd.DataFrame:
     """Area under the ROC curve, with DeLong's confidence interval.
 
@@ -60,6 +69,9 @@ def auc_interval(
         Outcomes of independent subjects, in two classes.
     y_score : array-like of shape (n,)
         Risks, marker values, booleans or ordered grades that are higher in cases.
+    by : array-like of shape (n,) or DataFrame, optional
+        Each row's subgroup, or a column for each way of grouping. The report is then indexed by
+        group first, starting with ``"overall"``, and has the group's size as ``n``.
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
@@ -89,8 +101,25 @@ def auc_interval(
     auc     0.844  0.548    1.0
     """
     SHARE.check("level", level)
-    is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
-    return as_report({"auc": auc_row(is_case, score, level)})
+    sample = read_binary(pos_label, by, y_true=y_true, y_score=y_score)
+    return sample.report(lambda is_case, score: as_report({"auc": auc_row(is_case, score, level)}))
+
+
+def _compare_aucs(is_case: NDArray, *scores: NDArray, level: float) -> pd.DataFrame:
+    if is_case.all() or not is_case.any():
+        undefined = dict.fromkeys(["auc_a", "auc_b", "difference"], UNDEFINED)
+        return as_report(undefined).assign(p_value=np.nan)
+    a, b = (_placements(is_case, score) for score in scores)
+    difference, variance = _delong(a[0] - b[0], a[1] - b[1])
+    p_value = (
+        float(difference == 0) if variance == 0 else 2 * ndtr(-abs(difference) / variance**0.5)
+    )
+    rows = {
+        "auc_a": _clipped_row(*_delong(*a), level),
+        "auc_b": _clipped_row(*_delong(*b), level),
+        "difference": normal_row(difference, variance, level),
+    }
+    return as_report(rows).assign(p_value=[np.nan, np.nan, p_value])
 
 
 def delong_test(
@@ -98,6 +127,7 @@ def delong_test(
     y_score_a: ArrayLike,
     y_score_b: ArrayLike,
     *,
+    by: By = None,
     level: float = 0.95,
     pos_label: Hashable = None,
 ) -> pd.DataFrame:
@@ -112,6 +142,9 @@ def delong_test(
         Outcomes of independent subjects, in two classes.
     y_score_a, y_score_b : array-like of shape (n,)
         Two scores that are higher in cases.
+    by : array-like of shape (n,) or DataFrame, optional
+        Each row's subgroup, or a column for each way of grouping. The report is then indexed by
+        group first, starting with ``"overall"``, and has the group's size as ``n``.
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
@@ -138,17 +171,5 @@ def delong_test(
     {'auc_a': 0.844, 'auc_b': 0.688, 'difference': 0.156}
     """
     SHARE.check("level", level)
-    is_case, *scores = read_binary(
-        pos_label, y_true=y_true, y_score_a=y_score_a, y_score_b=y_score_b
-    )
-    a, b = (_placements(is_case, score) for score in scores)
-    difference, variance = _delong(a[0] - b[0], a[1] - b[1])
-    p_value = (
-        float(difference == 0) if variance == 0 else 2 * ndtr(-abs(difference) / variance**0.5)
-    )
-    rows = {
-        "auc_a": _clipped_row(*_delong(*a), level),
-        "auc_b": _clipped_row(*_delong(*b), level),
-        "difference": normal_row(difference, variance, level),
-    }
-    return as_report(rows).assign(p_value=[np.nan, np.nan, p_value])
+    sample = read_binary(pos_label, by, y_true=y_true, y_score_a=y_score_a, y_score_b=y_score_b)
+    return sample.report(partial(_compare_aucs, level=level))

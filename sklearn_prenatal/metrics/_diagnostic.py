@@ -1,6 +1,7 @@
 """The accuracy of a test at one cut-off."""
 
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from .._validation import SHARE, one_of
 from ._auc import auc_row
 from ._inputs import read_binary
 from ._intervals import UNDEFINED, Row, as_report, log_normal_row, share_rows
+from ._subgroups import By
 
 RATE = SHARE | one_of(0)
 _ANY_SHARE: Row = (np.nan, 0.0, 1.0)
@@ -29,7 +31,7 @@ def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float)
     (Simel et al. 1991, J Clin Epidemiol 44:763).
     """
     cases, controls = np.count_nonzero(in_cases), np.count_nonzero(in_controls)
-    if cases == controls == 0:
+    if cases == controls == 0 or not len(in_cases) or not len(in_controls):
         return UNDEFINED
     if cases == 0:
         return 0.0, 0.0, _upper_limit_of_zero_ratio(in_cases, in_controls, level)
@@ -39,11 +41,29 @@ def _likelihood_ratio_row(in_cases: NDArray, in_controls: NDArray, level: float)
     return log_normal_row(in_cases.mean() / in_controls.mean(), variance, level)
 
 
+def _accuracy(is_case: NDArray, flagged: NDArray, *score: NDArray, level: float) -> pd.DataFrame:
+    in_cases, in_controls = flagged[is_case], flagged[~is_case]
+    rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
+    right = [in_cases, ~in_controls, is_case[flagged], ~is_case[~flagged]]
+    sensitivity, specificity, positive, negative = share_rows(right, level)
+    rows |= {
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "positive_likelihood_ratio": _likelihood_ratio_row(in_cases, in_controls, level),
+        "negative_likelihood_ratio": _likelihood_ratio_row(~in_cases, ~in_controls, level),
+        "positive_predictive_value": positive if flagged.any() else _ANY_SHARE,
+        "negative_predictive_value": _ANY_SHARE if flagged.all() else negative,
+        "youden": tuple(np.add(sensitivity, specificity) - 1),
+    }
+    return as_report(rows)
+
+
 def diagnostic_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,
     y_score: ArrayLike | None = None,
     *,
+    by: By = None,
     level: float = 0.95,
     pos_label: Hashable = None,
 ) -> pd.DataFrame:
@@ -60,6 +80,9 @@ def diagnostic_report(
         Predicted classes, or booleans that are true for a positive result.
     y_score : array-like of shape (n,), default=None
         A score that is higher in cases. Without it there is no ``auc`` row.
+    by : array-like of shape (n,) or DataFrame, optional
+        Each row's subgroup, or a column for each way of grouping. The report is then indexed by
+        group first, starting with ``"overall"``, and has the group's size as ``n``.
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
@@ -104,21 +127,8 @@ def diagnostic_report(
     youden                        0.642  0.465  0.781
     """
     SHARE.check("level", level)
-    is_case, flagged, *score = read_binary(pos_label, y_true=y_true, y_pred=y_pred, y_score=y_score)
-    in_cases, in_controls = flagged[is_case], flagged[~is_case]
-    rows = {"auc": auc_row(is_case, score[0], level)} if score else {}
-    right = [in_cases, ~in_controls, is_case[flagged], ~is_case[~flagged]]
-    sensitivity, specificity, positive, negative = share_rows(right, level)
-    rows |= {
-        "sensitivity": sensitivity,
-        "specificity": specificity,
-        "positive_likelihood_ratio": _likelihood_ratio_row(in_cases, in_controls, level),
-        "negative_likelihood_ratio": _likelihood_ratio_row(~in_cases, ~in_controls, level),
-        "positive_predictive_value": positive if flagged.any() else _ANY_SHARE,
-        "negative_predictive_value": _ANY_SHARE if flagged.all() else negative,
-        "youden": tuple(np.add(sensitivity, specificity) - 1),
-    }
-    return as_report(rows)
+    sample = read_binary(pos_label, by, y_true=y_true, y_pred=y_pred, y_score=y_score)
+    return sample.report(partial(_accuracy, level=level))
 
 
 def _threshold_row(controls: NDArray, rate: float, level: float) -> Row:
@@ -131,11 +141,26 @@ def _threshold_row(controls: NDArray, rate: float, level: float) -> Row:
     return threshold, min(descending[most + 1], threshold), max(descending[fewest], threshold)
 
 
+def _detection(is_case: NDArray, score: NDArray, thresholds: Row, level: float) -> pd.DataFrame:
+    cases, controls = score[is_case], score[~is_case]
+    threshold, lax, strict = thresholds
+    detected, reached = share_rows([cases > threshold, controls > threshold], level)
+    if len(cases):
+        rate, lower, upper = detected
+        down = np.hypot(rate - lower, rate - np.mean(cases > strict))
+        up = np.hypot(upper - rate, np.mean(cases > lax) - rate)
+        detected = rate, max(rate - down, 0), min(rate + up, 1)
+    return as_report(
+        {"detection_rate": detected, "false_positive_rate": reached, "threshold": thresholds}
+    )
+
+
 def detection_rate(
     y_true: ArrayLike,
     y_score: ArrayLike,
     false_positive_rate: float = 0.05,
     *,
+    by: By = None,
     level: float = 0.95,
     pos_label: Hashable = None,
 ) -> pd.DataFrame:
@@ -153,6 +178,9 @@ def detection_rate(
         A score that is higher in cases.
     false_positive_rate : float, default=0.05
         Largest share of controls to flag.
+    by : array-like of shape (n,) or DataFrame, optional
+        Each row's subgroup, or a column for each way of grouping. The report is then indexed by
+        group first, starting with ``"overall"``, and has the group's size as ``n``.
     level : float, default=0.95
         Confidence level.
     pos_label : label, default=None
@@ -175,6 +203,9 @@ def detection_rate(
     controls are too few. The detection rate's limits add two distances in quadrature: to its exact
     binomial limit, and to the detection rate at the threshold's limit.
 
+    Subgroups share the whole sample's threshold, as they would in a screening programme, so each
+    has its own false-positive rate.
+
     Examples
     --------
     >>> import numpy as np
@@ -185,16 +216,7 @@ def detection_rate(
     """
     SHARE.check("level", level)
     RATE.check("false_positive_rate", false_positive_rate)
-    is_case, score = read_binary(pos_label, y_true=y_true, y_score=y_score)
-    cases, controls = score[is_case], score[~is_case]
-    threshold, lax, strict = _threshold_row(controls, false_positive_rate, level)
-    (rate, lower, upper), reached = share_rows([cases > threshold, controls > threshold], level)
-    down = np.hypot(rate - lower, rate - np.mean(cases > strict))
-    up = np.hypot(upper - rate, np.mean(cases > lax) - rate)
-    return as_report(
-        {
-            "detection_rate": (rate, max(rate - down, 0), min(rate + up, 1)),
-            "false_positive_rate": reached,
-            "threshold": (threshold, lax, strict),
-        }
-    )
+    sample = read_binary(pos_label, by, y_true=y_true, y_score=y_score)
+    is_case, score = sample.columns
+    thresholds = _threshold_row(score[~is_case], false_positive_rate, level)
+    return sample.report(partial(_detection, thresholds=thresholds, level=level))

@@ -1,15 +1,20 @@
 """Reading the columns that a report compares."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.api.types import infer_dtype
 
+from .._validation import Rule
 from .._warnings import warn
-from ..exceptions import MissingDataWarning
-from ..tables import as_column, as_labels, check_aligned, find_case, read_scores
+from ..exceptions import MissingDataWarning, UnitError
+from ..tables import Table, as_column, as_labels, check_aligned, find_case, read_scores
+from ._subgroups import By, Sample, subgroups
+
+_WIDEST_RATIO = 3  # of typical predicted to real weights, before a unit is suspected
 
 
 def complete_rows(columns: dict[str, NDArray]) -> list[NDArray]:
@@ -28,6 +33,12 @@ def complete_rows(columns: dict[str, NDArray]) -> list[NDArray]:
         MissingDataWarning,
     )
     return [values[~dropped] for values in columns.values()]
+
+
+def _complete_sample(arrays: dict[str, NDArray], by: By, given: Mapping[str, Any]) -> Sample:
+    check_aligned(**given)
+    *columns, rows = complete_rows(arrays | {"row": np.arange(len(arrays["y_true"]))})
+    return Sample(columns, subgroups(by, rows, **given))
 
 
 def case_label(y_true: NDArray, pos_label: Hashable) -> tuple[list, Hashable]:
@@ -53,7 +64,7 @@ def _positive_calls(y_pred: NDArray, classes: list, positive: Hashable) -> NDArr
     return y_pred == positive
 
 
-def read_binary(pos_label: Hashable, **columns: ArrayLike | None) -> list[NDArray]:
+def read_binary(pos_label: Hashable, by: By = None, **columns: ArrayLike | None) -> Sample:
     """The complete rows, in the order given and without the columns that are None.
 
     `y_true` comes first. It and `y_pred` come back as booleans, and other columns as floats.
@@ -64,10 +75,72 @@ def read_binary(pos_label: Hashable, **columns: ArrayLike | None) -> list[NDArra
             arrays[name] = as_column(values, name).to_numpy()
         elif values is not None:
             arrays[name] = read_scores(values, name)
-    check_aligned(**columns)
-    arrays = dict(zip(arrays, complete_rows(arrays), strict=True))
+    sample = _complete_sample(arrays, by, columns)
+    arrays = dict(zip(arrays, sample.columns, strict=True))
     classes, positive = case_label(arrays["y_true"], pos_label)
     arrays["y_true"] = arrays["y_true"] == positive
     if "y_pred" in arrays:
         arrays["y_pred"] = _positive_calls(arrays["y_pred"], classes, positive)
-    return list(arrays.values())
+    return sample._replace(columns=list(arrays.values()))
+
+
+def read_risks(pos_label: Hashable, by: By, y_true: ArrayLike, **risks: ArrayLike) -> Sample:
+    """The complete rows of outcomes, as booleans, and of probabilities."""
+    sample = read_binary(pos_label, by, y_true=y_true, **risks)
+    for name, risk in zip(risks, sample.columns[1:], strict=True):
+        if risk.min() < 0 or risk.max() > 1:
+            raise ValueError(
+                f"{name} must hold probabilities from 0 to 1, not percentages, scores or the N of "
+                f"'1 in N'; got {risk.min():g} to {risk.max():g}."
+            )
+    return sample
+
+
+def read_numbers(by: By, **columns: ArrayLike) -> Sample:
+    """The complete rows of any finite measurements, of which `y_true` is one."""
+    arrays = {name: read_scores(values, name) for name, values in columns.items()}
+    for name, values in arrays.items():
+        if np.isinf(values).any():
+            raise ValueError(f"{name} holds infinite values.")
+    return _complete_sample(arrays, by, columns)
+
+
+def read_weights(
+    by: By, y_true: ArrayLike, interval: ArrayLike | None = None, **predictions: ArrayLike
+) -> Sample:
+    """The complete rows of possible birth weights, of predictions and of the interval's ends."""
+    births = Table(pd.DataFrame({"birth_weight": as_column(y_true, "y_true")}))
+    arrays = {"y_true": births.numbers("birth_weight")}
+    arrays |= {name: read_scores(values, name) for name, values in predictions.items()}
+    if interval is not None:
+        if np.shape(interval)[1:] != (2,):
+            raise ValueError(f"interval must have shape (n, 2), not {np.shape(interval)}.")
+        for name, ends in zip(("lower end", "upper end"), np.asarray(interval).T, strict=True):
+            arrays[name] = read_scores(ends, "interval")
+    sample = _complete_sample(arrays, by, {"y_true": y_true, **predictions, "interval": interval})
+    grams = dict(zip(arrays, sample.columns, strict=True))
+    real = np.median(grams["y_true"])
+    for name in predictions:
+        if not np.isfinite(grams[name]).all():
+            raise ValueError(f"{name} holds infinite values.")
+        _require_grams(name, grams[name], real)
+    if interval is not None:
+        _require_grams("interval", grams["upper end"], real)
+        if (grams["lower end"] > grams["upper end"]).any():
+            raise ValueError("interval must give the lower end first.")
+    return sample
+
+
+def _require_grams(name: str, weights: NDArray, real_median: float) -> None:
+    if (median := np.median(weights)) < real_median / _WIDEST_RATIO:
+        raise UnitError(f"{name} must be in grams, but its median is {median:g}.")
+
+
+def read_grid(values: ArrayLike, name: str, rule: Rule) -> NDArray:
+    """The points at which a curve is wanted, distinct and in order."""
+    grid = np.unique(read_scores(np.ravel(values), name))
+    if not len(grid):
+        raise ValueError(f"{name} is empty.")
+    for value in grid[[0, -1]].tolist():
+        rule.check(name, value)
+    return grid

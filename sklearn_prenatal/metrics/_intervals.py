@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 lazy from statsmodels.stats.proportion import proportion_confint
 
 type Row = tuple[float, float, float]
@@ -17,7 +17,11 @@ def as_report(rows: dict[str, Row]) -> pd.DataFrame:
     return pd.DataFrame(values, index=list(rows), columns=["estimate", "lower", "upper"])
 
 
-def normal_row(estimate: float, variance: float, level: float) -> Row:
+def as_curve(index: pd.Index, estimate: NDArray, lower: NDArray, upper: NDArray) -> pd.DataFrame:
+    return pd.DataFrame({"estimate": estimate, "lower": lower, "upper": upper}, index)
+
+
+def normal_row[T: (float, NDArray)](estimate: T, variance: T, level: float) -> tuple[T, T, T]:
     margin = ndtri((1 + level) / 2) * np.sqrt(variance)
     return estimate, estimate - margin, estimate + margin
 
@@ -27,15 +31,31 @@ def log_normal_row(estimate: float, log_variance: float, level: float) -> Row:
     return estimate, estimate * down, estimate * up
 
 
+def student_row[T: (float, NDArray)](
+    estimate: T, variance: T, freedom: int, level: float
+) -> tuple[T, T, T]:
+    margin = stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance)
+    return estimate, estimate - margin, estimate + margin
+
+
 def variance_of_mean(values: NDArray) -> float:
     return values.var(ddof=1) / len(values) if len(values) > 1 else np.nan
 
 
 def mean_row(values: NDArray, level: float, least: float = -np.inf) -> Row:
     """A mean with Student's limits, the lower one no less than `least`."""
-    mean = values.mean()
-    margin = stdtrit(len(values) - 1, (1 + level) / 2) * np.sqrt(variance_of_mean(values))
-    return mean, np.maximum(mean - margin, least), mean + margin
+    mean, lower, upper = student_row(
+        values.mean(), variance_of_mean(values), len(values) - 1, level
+    )
+    return mean, np.maximum(lower, least), upper
+
+
+def paired_p_value(differences: NDArray) -> float:
+    """Student's two-sided test that the mean is 0. Without any spread, the mean alone decides."""
+    mean, variance = differences.mean(), variance_of_mean(differences)
+    if variance == 0:
+        return float(mean == 0)
+    return 2 * stdtr(len(differences) - 1, -abs(mean) / np.sqrt(variance))
 
 
 def share_rows(samples: Sequence[NDArray], level: float) -> list[Row]:

@@ -31,7 +31,7 @@ def _score_classes(
 ) -> float:
     is_case, flagged, *weight = read_binary(
         pos_label, y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
-    )
+    ).columns
     weights = weight[0] if weight else np.ones(len(is_case))
 
     def share_right(among: NDArray) -> float:
@@ -55,7 +55,7 @@ def _score_ranking(
 ) -> float:
     is_case, score, *weight = read_binary(
         pos_label, y_true=y_true, y_score=y_score, sample_weight=sample_weight
-    )
+    ).columns
     classes, case = case_label(as_column(y_true, "y_true").dropna().to_numpy(), pos_label)
     if pos_label is None and case == classes[0]:
         score = -score  # scikit-learn then scores the later class, as "control" is after "case"

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..tables import as_column, check_aligned, tidy_labels
+from ..tables._categories import spell_sex
 
 type By = ArrayLike | pd.DataFrame | Mapping[str, ArrayLike] | None
 
@@ -19,7 +20,7 @@ _MOST_GROUPS = 500
 def levels_of(column: pd.Series, name: str) -> dict[str, NDArray]:
     """Return the positions of each of a column's values, in their order, and then of its blanks.
 
-    Case and spacing make no difference. A category that nobody has is kept, with no positions.
+    Case, spacing and "M" for "male" make no difference. A category that nobody has is kept.
     """
     if not isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype("category")
@@ -29,12 +30,13 @@ def levels_of(column: pd.Series, name: str) -> dict[str, NDArray]:
             f"{name} has {len(values):,} different values, but at most {_MOST_GROUPS} groups are "
             "reported. Cut a measurement into bands with pandas.cut."
         )
-    codes, labels = tidy_labels(pd.Series(values, dtype=object))
-    spellings: dict[str | None, str] = {}
-    for value, code in zip(values, codes, strict=True):
-        if (label := labels[code]) is not None:
+    codes, tidied = tidy_labels(pd.Series(values, dtype=object))
+    labels = [spell_sex(tidied[code]) for code in codes]
+    spellings: dict[str, str] = {}
+    for value, label in zip(values, labels, strict=True):
+        if label is not None:
             spellings.setdefault(label, label if isinstance(value, float) else str(value).strip())
-    merged = pd.Index(list(spellings)).get_indexer(pd.Index([labels[code] for code in codes]))
+    merged = pd.Index(list(spellings)).get_indexer(labels)
     level = np.append(merged, -1)[column.cat.codes.to_numpy()]
     found = {text: np.flatnonzero(level == n) for n, text in enumerate(spellings.values())}
     if (level < 0).any():
@@ -69,17 +71,19 @@ def _one_grouping(by: Any, rows: NDArray, aligned: dict[str, Any]) -> dict[str, 
     return levels_of(column.iloc[rows], "by")
 
 
+def index_in_order(*labels: ArrayLike, names: list[str]) -> pd.MultiIndex:
+    """Index rows by levels in the rows' own order, so that pandas does not warn about sorting."""
+    codes, levels = zip(*(pd.Index(level).factorize() for level in labels), strict=True)
+    return pd.MultiIndex(levels, codes, names=names)
+
+
 def stack_reports(reports: Mapping[str, pd.DataFrame], sizes: list[int]) -> pd.DataFrame:
     """Put the groups' reports below each other, indexed by group first, with their sizes as `n`."""
     stacked = pd.concat(reports.values())
     lengths = [len(report) for report in reports.values()]
-    codes, names = stacked.index.factorize()
-    # Levels in the order of the rows keep look-ups free of pandas' warning about sorting.
-    stacked.index = pd.MultiIndex(
-        [list(reports), names],
-        [np.repeat(np.arange(len(reports)), lengths), codes],
-        names=["group", stacked.index.name or "metric"],
-    )
+    groups = np.repeat(list(reports), lengths)
+    names = ["group", stacked.index.name or "metric"]
+    stacked.index = index_in_order(groups, stacked.index, names=names)
     return stacked.assign(n=np.repeat(sizes, lengths))
 
 
@@ -100,4 +104,6 @@ class Sample(NamedTuple):
                 reports[name] = tabulate(*(column[rows] for column in self.columns))
             else:
                 reports[name] = overall * np.nan
+                if "n" in overall.index:
+                    reports[name].loc["n", "estimate"] = 0
         return stack_reports(reports, [len(self.columns[0]), *map(len, self.groups.values())])
