@@ -1,6 +1,7 @@
-"""A forest plot of members against ensembles."""
+"""A forest plot of models or of formulas."""
 
 from collections.abc import Collection, Hashable, Mapping
+from itertools import compress
 from typing import Any, Self, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._validation import one_of
+from .._validation import FLAG, one_of
 from ..metrics import auc_interval, diagnostic_report
 from ..pipeline import final_step
 from ..tables import check_aligned, find_case
@@ -25,13 +26,41 @@ _METRICS = {
     "negative_predictive_value": "Negative predictive value",
     "youden": "Youden's index",
 }
+_ACRONYMS = ("intergrowth", "jsum")
 _MOST_ROWS = 500
-_INCHES_PER_ROW = 0.17
+_INCHES_PER_ROW = 0.2
+_INCHES_PER_LETTER = 0.07
+_DEFAULT_MEMBER = "default"  # as birth_weight_learners names the default model
 
 
 def _check_rows(n_rows: int) -> None:
     if not 0 < n_rows <= _MOST_ROWS:
         raise ValueError(f"A forest plot takes 1 to {_MOST_ROWS} models, got {n_rows}.")
+
+
+def _figures(rows: NDArray) -> list[str]:
+    """Write each estimate with its interval, with enough decimals to show the usual width."""
+    widths = rows[:, 2] - rows[:, 1]
+    usual = np.median(widths[widths > 0]) if (widths > 0).any() else 0.1
+    fewest = 2 if (abs(rows) > 1).any() else 3
+    digits = int(np.clip(1 - np.floor(np.log10(usual)), fewest, 6))
+    texts = []
+    for row in rows:
+        estimate, lower, upper = (f"{value:z.{digits}f}" for value in row)
+        if np.isnan(row[0]):
+            texts.append("undefined")
+        else:
+            texts.append(f"{estimate} ({lower} to {upper})" if row[2] > row[1] else estimate)
+    return texts
+
+
+def _formula_in_words(name: str) -> str:
+    """Write ``hadlock_1985_ac_fl`` as ``Hadlock 1985 (AC, FL)``."""
+    author, *parts = str(name).split("_")
+    year = [part for part in parts if part.isdecimal()]
+    inputs = ["maternal weight" if p == "mw" else p.upper() for p in parts if p not in year]
+    source = " ".join([author.upper() if author in _ACRONYMS else author.capitalize(), *year])
+    return f"{source} ({', '.join(inputs)})" if inputs else str(name)
 
 
 def _response(model: Any, X: Any, position: int, ranked: bool) -> NDArray:
@@ -44,10 +73,10 @@ def _response(model: Any, X: Any, position: int, ranked: bool) -> NDArray:
 
 
 class ForestDisplay:
-    """One accuracy measure with its confidence interval, for each member and each ensemble.
+    """One measure of accuracy with its confidence interval, for each model or formula.
 
-    Ensembles come first, then the members from best to worst. The intervals are of one model at a
-    time: to compare two on the same subjects, use :func:`~sklearn_prenatal.metrics.delong_test`.
+    The best comes first. Ensembles, if there are any, are ranked with the baselines above the
+    other models. A dotted line runs through the best baseline, or else through the first row.
 
     Parameters
     ----------
@@ -55,8 +84,12 @@ class ForestDisplay:
         Columns ``estimate``, ``lower`` and ``upper``, indexed by the names of up to 500 models.
     ensembles : collection of names, default=()
         The rows to mark as ensembles.
+    baselines : collection of names, default=()
+        The rows that the others should beat.
     label : str, default="AUC"
         The label of the horizontal axis.
+    greater_is_better : bool, default=True
+        False for an error.
 
     Attributes
     ----------
@@ -64,6 +97,11 @@ class ForestDisplay:
         The axes drawn on.
     figure_ : matplotlib Figure
         Their figure.
+
+    See Also
+    --------
+    sklearn_prenatal.metrics.delong_test : Compare two AUCs. Overlapping intervals cannot, since
+        both models are scored on the same subjects.
 
     Examples
     --------
@@ -75,11 +113,19 @@ class ForestDisplay:
     """
 
     def __init__(
-        self, table: pd.DataFrame, *, ensembles: Collection[Hashable] = (), label: str = "AUC"
+        self,
+        table: pd.DataFrame,
+        *,
+        ensembles: Collection[Hashable] = (),
+        baselines: Collection[Hashable] = (),
+        label: str = "AUC",
+        greater_is_better: bool = True,
     ) -> None:
         self.table = table
         self.ensembles = ensembles
+        self.baselines = baselines
         self.label = label
+        self.greater_is_better = greater_is_better
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the plot.
@@ -95,35 +141,100 @@ class ForestDisplay:
             This display.
         """
         _check_rows(len(self.table))
-        names = [self.ensembles] if isinstance(self.ensembles, str) else list(self.ensembles)
-        if unknown := [name for name in names if name not in self.table.index]:
-            raise ValueError(f"ensembles names {unknown}, which are not among the models.")
-        ranked = self.table.sort_values("estimate", ascending=False, kind="stable")
-        combined, members = ranked[ranked.index.isin(names)], ranked[~ranked.index.isin(names)]
+        ranked = self.table[["estimate", "lower", "upper"]].astype(float)
+        ranked = ranked.sort_values("estimate", ascending=not self.greater_is_better, kind="stable")
+        ensembles, baselines = self._named("ensembles"), self._named("baselines")
+        is_on_top = ranked.index.isin([*ensembles, *baselines] if ensembles else [])
+        rows = pd.concat([ranked[is_on_top], ranked[~is_on_top]])
+        is_baseline = rows.index.isin(baselines)
+        is_marked = is_baseline | rows.index.isin(ensembles)
 
         self.ax_ = axes(ax)
         self.figure_ = cast(Figure, self.ax_.figure)
         if ax is None:
-            self.figure_.set_size_inches(7.5, 1.5 + _INCHES_PER_ROW * len(ranked))
-        self._draw(combined, 0, fmt="D", color="C3")
-        self._draw(members, len(combined), fmt="o", color="C0")
-        if len(combined) and len(members):
-            self.ax_.axhline(len(combined) - 0.5, color="0.6", linewidth=0.8)
-            self.ax_.axvline(combined["estimate"].iloc[0], color="C3", linestyle=":", zorder=0)
-        ticks = [literal(name) for name in [*combined.index, *members.index]]
-        self.ax_.set_yticks(range(len(ticks)), ticks, fontsize="small")
-        for tick in self.ax_.get_yticklabels()[: len(combined)]:
-            tick.set_fontweight("bold")
-        self.ax_.set(xlabel=literal(self.label), ylim=(len(ticks) - 0.4, -0.6))
-        self.ax_.tick_params(axis="x", top=True, labeltop=len(ticks) > 30)
+            width = 6 + _INCHES_PER_LETTER * max(len(str(name)) for name in rows.index)
+            self.figure_.set_size_inches(width, 1.3 + _INCHES_PER_ROW * len(rows))
+        self._draw(rows, is_marked & ~is_baseline, fmt="D", color="C3")
+        self._draw(rows, is_baseline, fmt="s", color="black")
+        self._draw(rows, ~is_marked, fmt="o", color="C0")
+        self._label_rows(rows, is_marked)
+        if 0 < is_on_top.sum() < len(rows):
+            self.ax_.axhline(is_on_top.sum() - 0.5, color="0.6", linewidth=0.8)
+
+        reference = (rows[is_baseline] if baselines else rows)["estimate"]
+        self.ax_.axvline(reference.iloc[0], color="black", linestyle=":", linewidth=1, zorder=0)
+        self.ax_.set_xlabel(literal(f"{self.label}\nDotted line: {reference.index[0]}"))
+        self.ax_.tick_params(axis="x", top=True, labeltop=len(rows) > 30)
         self.ax_.grid(axis="x", alpha=0.3)
         return self
 
-    def _draw(self, rows: pd.DataFrame, first: int, **style: Any) -> None:
-        if len(rows):
-            estimate, lower, upper = rows[["estimate", "lower", "upper"]].to_numpy(float).T
-            heights, reach = first + np.arange(len(rows)), [estimate - lower, upper - estimate]
+    def _named(self, role: str) -> list[Hashable]:
+        given = getattr(self, role)
+        names: list[Hashable] = [given] if isinstance(given, str) else list(given)
+        if unknown := [name for name in names if name not in self.table.index]:
+            raise ValueError(f"{role} names {unknown}, which are not among the models.")
+        return names
+
+    def _draw(self, rows: pd.DataFrame, chosen: NDArray, **style: Any) -> None:
+        if chosen.any():
+            estimate, lower, upper = rows[chosen].to_numpy().T
+            heights, reach = np.flatnonzero(chosen), [estimate - lower, upper - estimate]
             self.ax_.errorbar(estimate, heights, xerr=reach, markersize=4, linewidth=1, **style)
+
+    def _label_rows(self, rows: pd.DataFrame, is_marked: NDArray) -> None:
+        """Write the names on the left, the marked ones in bold, and the numbers on the right."""
+        heights = range(len(rows))
+        self.ax_.set_yticks(heights, [literal(name) for name in rows.index], fontsize="small")
+        self.ax_.set_ylim(len(rows) - 0.4, -0.6)
+        numbers = self.ax_.secondary_yaxis("right")
+        numbers.set_yticks(heights, _figures(rows.to_numpy()), fontsize="small")
+        numbers.tick_params(length=0)
+        for tick in compress(self.ax_.get_yticklabels(), is_marked):
+            tick.set_fontweight("bold")
+
+    @classmethod
+    def from_formulas(
+        cls, audit: pd.DataFrame, *, paired: bool = False, ax: Axes | None = None
+    ) -> Self:
+        """Plot the errors of the formulas for estimated fetal weight, beside the reference's.
+
+        Parameters
+        ----------
+        audit : DataFrame
+            The result of :func:`~sklearn_prenatal.fetal.compare_formulas`, some of its rows, or one
+            of its groups.
+        paired : bool, default=False
+            Draw each error less the reference's. Those intervals tell whether two formulas differ;
+            the errors' own do not.
+        ax : matplotlib Axes, optional
+            Where to draw.
+
+        Returns
+        -------
+        ForestDisplay
+            The display, with the plotted numbers in ``table``.
+        """
+        FLAG.check("paired", paired)
+        if audit.index.nlevels > 1:
+            raise ValueError("Draw one group at a time, such as audit.loc['overall'].")
+        columns, label = ["mean_absolute_percent_error", "lower", "upper"], "Mean absolute error"
+        unit = "% of birth weight"
+        if paired:
+            columns = ["difference", "difference_lower", "difference_upper"]
+            label, unit = "Extra mean absolute error", "percentage points"
+        if lacking := [name for name in [*columns, "p_value"] if name not in audit]:
+            raise ValueError(f"audit must come from compare_formulas, but lacks {lacking}.")
+        interval = "confidence interval"
+        if "level" in audit.attrs:
+            interval = f"{100 * audit.attrs['level']:g}% {interval}"
+        audit = audit.rename(index=_formula_in_words)
+        reference = audit.index[audit["p_value"].isna() & (audit["difference"] == 0)]
+        return cls(
+            audit[columns].set_axis(["estimate", "lower", "upper"], axis=1),
+            baselines=list(reference[:1]),
+            label=f"{label} ({unit}), with {interval}",
+            greater_is_better=False,
+        ).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -132,6 +243,7 @@ class ForestDisplay:
         predictions: Mapping[Hashable, ArrayLike] | pd.DataFrame,
         *,
         ensembles: Collection[Hashable] = (),
+        baselines: Collection[Hashable] = (),
         metric: str = "auc",
         level: float = 0.95,
         pos_label: Hashable = None,
@@ -148,6 +260,8 @@ class ForestDisplay:
             otherwise classes.
         ensembles : collection of names, default=()
             The models to mark as ensembles.
+        baselines : collection of names, default=()
+            The models that the others should beat.
         metric : str, default="auc"
             ``"auc"``, ``"sensitivity"``, ``"specificity"``, ``"positive_predictive_value"``,
             ``"negative_predictive_value"`` or ``"youden"``.
@@ -177,7 +291,8 @@ class ForestDisplay:
             except ValueError as error:
                 raise ValueError(f"Cannot score {name!r}: {error}") from error
         label = f"{_METRICS[metric]}, with {100 * level:g}% confidence interval"
-        return cls(pd.DataFrame(rows).set_axis(names), ensembles=ensembles, label=label).plot(ax)
+        table = pd.DataFrame(rows).set_axis(names)
+        return cls(table, ensembles=ensembles, baselines=baselines, label=label).plot(ax)
 
     @classmethod
     def from_estimator(
@@ -187,12 +302,13 @@ class ForestDisplay:
         y: ArrayLike,
         *,
         name: str = "ensemble",
+        baselines: Mapping[str, BaseEstimator] | None = None,
         metric: str = "auc",
         level: float = 0.95,
         pos_label: Hashable = None,
         ax: Axes | None = None,
     ) -> Self:
-        """Plot a fitted ensemble beside the members that it kept.
+        """Plot a fitted ensemble beside its baselines and the members that it kept.
 
         Parameters
         ----------
@@ -206,6 +322,9 @@ class ForestDisplay:
             Their outcomes.
         name : str, default="ensemble"
             The ensemble's label.
+        baselines : dict, optional
+            Names and fitted classifiers that the ensemble should beat, which take the same `X`.
+            By default the member called "default", if there is one.
         metric : str, default="auc"
             As in :meth:`from_predictions`.
         level : float, default=0.95
@@ -223,7 +342,7 @@ class ForestDisplay:
         """
         check_is_fitted(estimator)
         check_aligned(X=X, y=y)
-        ensemble, X = final_step(estimator, X)
+        ensemble, features = final_step(estimator, X)
         if not (hasattr(ensemble, "named_estimators_") and hasattr(ensemble, "classes_")):
             raise ValueError(
                 f"{type(ensemble).__name__} is not an ensemble of classifiers: it needs "
@@ -232,20 +351,33 @@ class ForestDisplay:
         models = {
             key: model for key, model in ensemble.named_estimators_.items() if model != "drop"
         }
-        if name in models:
-            raise ValueError(f"A member is called {name!r}: give the ensemble another name.")
+        baselines = baselines or {}
+        if name in models or name in baselines:
+            raise ValueError(f"A model is called {name!r}: give the ensemble another name.")
         classes = np.asarray(ensemble.classes_).tolist()
         if len(classes) != 2:
             raise ValueError(f"The ensemble must have two classes, not {classes}.")
         if pos_label is None:
             pos_label = getattr(ensemble, "pos_label_", None)
         position = find_case(classes, pos_label)
+        inputs = {key: (model, features) for key, model in {name: ensemble, **models}.items()}
+        for key, model in baselines.items():
+            if np.asarray(model.classes_).tolist() != classes:
+                raise ValueError(f"Baseline {key!r} must have the ensemble's classes, {classes}.")
+            inputs[key] = model, X
         predictions: dict[Hashable, NDArray] = {}
-        for key, model in {name: ensemble, **models}.items():
-            response = _response(model, X, position, ranked=metric == "auc")
+        for key, (model, rows) in inputs.items():
+            response = _response(model, rows, position, ranked=metric == "auc")
             if metric != "auc":
                 response = np.where(response, classes[position], classes[1 - position])
             predictions[key] = response
         return cls.from_predictions(
-            y, predictions, ensembles=[name], metric=metric, level=level, pos_label=pos_label, ax=ax
+            y,
+            predictions,
+            ensembles=[name],
+            baselines=list(baselines) or models.keys() & {_DEFAULT_MEMBER},
+            metric=metric,
+            level=level,
+            pos_label=pos_label,
+            ax=ax,
         )

@@ -98,3 +98,26 @@ def test_bad_estimators_are_named():
         ForestDisplay.from_estimator(LogisticRegression().fit(X, Y), X, Y)
     with pytest.raises(ValueError, match="another name"):
         ForestDisplay.from_estimator(VotingClassifier(MEMBERS).fit(X, Y), X, Y, name="bayes")
+
+
+def test_a_baseline_is_ranked_with_the_ensembles_and_marks_the_line():
+    scores = {"stack": Y + X[:, 0], "usual": 2 * Y + X[:, 0], "member": 3 * Y + X[:, 0]}
+    display = ForestDisplay.from_predictions(Y, scores, ensembles=["stack"], baselines=["usual"])
+    assert [tick.get_text() for tick in display.ax_.get_yticklabels()] == [
+        "usual",
+        "stack",
+        "member",
+    ]
+    assert_allclose(display.ax_.lines[-1].get_xdata(), roc_auc_score(Y, scores["usual"]))
+    written = display.ax_.child_axes[0].get_yticklabels()[0].get_text()
+    assert written == "{:.3f} ({:.3f} to {:.3f})".format(*display.table.loc["usual"])
+
+
+def test_baselines_of_a_fitted_ensemble():
+    members = [*MEMBERS, ("default", LogisticRegression())]
+    model = make_pipeline(StandardScaler(), StackingClassifier(members)).fit(X, Y)
+    assert set(ForestDisplay.from_estimator(model, X, Y).baselines) == {"default"}
+    alone = LogisticRegression().fit(X, Y)
+    display = ForestDisplay.from_estimator(model, X, Y, baselines={"alone": alone})
+    auc = roc_auc_score(Y, alone.decision_function(X))
+    assert display.table.loc["alone", "estimate"] == pytest.approx(auc)
