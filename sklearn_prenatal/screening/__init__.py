@@ -1,6 +1,6 @@
 """Trisomy risk from likelihood ratios, and its robustness (Höhle 2018; Morris and Wald 2008)."""
 
-lazy from ._audit import audit
+lazy from ._audit import Audit, audit
 lazy from ._model import LikelihoodRatioRiskModel
 lazy from ._mom import MoMTransformer
 lazy from ._parameters import (
@@ -16,6 +16,7 @@ lazy from ._robustness import RobustnessStudy, count_meaningless_risks, robustne
 lazy from ._words import format_risk
 
 __all__ = [
+    "Audit",
     "CrossTrimesterRatio",
     "LikelihoodRatioRiskModel",
     "MoMTransformer",

@@ -3,7 +3,6 @@
 `MoMTransformer` and a risk model whose parameter set holds medians both convert here.
 """
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,137 +10,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..standards._dating import days_from_crl
-from ..tables import CENSORED, MEASURES, Fault, Table, column_name, read_yes_no, tidy_labels
+from ..tables import Fault, Table, read_yes_no, tidy_labels
 from ..tables._categories import spell_sex
-from ._columns import AFFECTED_MOMS, check_multiples, discard, discard_undated, holds
+from ._columns import (
+    AFFECTED_MOMS,
+    HIGHEST_POSSIBLE_MOM,
+    check_multiples,
+    discard,
+    holds,
+    refuse_wrong_scale,
+)
 from ._curves import Curve, log_median
-from ._markers import NT_CRL_RANGE, analyte, is_nt
+from ._markers import is_nt, mom_name
+from ._samples import DATING_COLUMNS, RawMarker, Visit, any_of, read_visits, within
+from ._scales import A_BATCH
 
-BLOOD_DATED_BY = ("crl_blood", "ga_blood")
-SCAN_DATED_BY = ("ga", "crl")
 _NEAR_WEEKS, _FURTHEST_WEEKS = 1, 4  # how far outside its range a median brings a note; is refused
-_HIGHEST_POSSIBLE_MOM = 200
-
-
-def mom_name(name: str) -> str:
-    """The column for a marker's MoMs: ``pappa_2`` gives ``pappa_mom_2``."""
-    return re.sub(r"(_\d+)?$", r"_mom\1", name, count=1)
-
-
-class RawMarker:
-    """One marker's `values` and the `weeks` when each was taken, which are NaN where unusable.
-
-    `faults` are the cells that were given and cannot be used. `remarks` leave a value usable.
-    """
-
-    def __init__(
-        self, table: Table, name: str, within: Iterable[float] = (-np.inf, np.inf)
-    ) -> None:
-        self.table, self.name = table, name
-        self.faults: list[Fault] = []
-        self.remarks: list[Fault] = []
-        self.values = self._read_values()
-        self.is_given = ~np.isnan(self.values) | _any_of(self.faults, len(table))
-        self.weeks = self._nt_weeks() if is_nt(name) else self._blood_weeks(*within)
-        self.values[np.isnan(self.weeks)] = np.nan
-
-    def _read_values(self) -> NDArray:
-        if not holds(self.table, self.name):
-            return np.full(len(self.table), np.nan)
-        read, faults = self.table.inspect(values=[self.name], censored=True)
-        values = read[self.name]
-        self.remarks += [fault for fault in faults if fault.cause == CENSORED]
-        if faults := [fault for fault in faults if fault.cause != CENSORED]:
-            if is_nt(self.name):
-                faults = self._keep_thin(values, faults)
-            self._refuse_whole_column(self.name, faults)
-        self.faults += faults + discard(values, values <= 0, self.name, "not positive")
-        return values
-
-    def _keep_thin(self, values: NDArray, faults: list[Fault]) -> list[Fault]:
-        """A few very thin NTs are extreme values. More than half are a mistaken unit."""
-        typed = self.table.read(values=[self.name], check=False)[self.name]
-        thin = (typed > 0) & (typed < MEASURES["nt"].lowest)
-        if thin.sum() > np.sum(typed > 0) / 2:
-            return faults
-        values[thin] = typed[thin]
-        return _within(faults, ~thin)
-
-    def _refuse_whole_column(self, name: str, faults: list[Fault]) -> None:
-        """Let the input layer raise where most of a column is text, or in another unit."""
-        if sum(fault.rows.sum() for fault in faults) > self.table.column(name).count() / 2:
-            self.table.read(values=[name], quiet=True)
-
-    def read(self, name: str, needed: NDArray | bool = True) -> tuple[NDArray, NDArray]:
-        """Read a column that the median depends on, and mark its unusable cells."""
-        read, faults = self.table.inspect(values=[name])
-        if faults and self.table.find(name) is not None:
-            self._refuse_whole_column(name, faults)
-        self.faults += _within(faults, needed)
-        return read[name], _any_of(faults, len(self.table))
-
-    def remark(self, column: str, rows: NDArray, cause: str) -> None:
-        self.remarks += _within([Fault(column, column, rows, cause, "")], self.is_given)
-
-    def _dating_columns(self, measures: Iterable[str]) -> list[str]:
-        """The table's columns for these ages: at the marker's own visit, or else unnumbered."""
-        visit = analyte(self.name)[1]
-        visits = {m: self.table.visits(m) for m in measures if self.table.has(m)}
-        own = [column_name(m, visit) for m in visits if visit in visits[m]]
-        lone = [m for m, at in visits.items() if at == [None] or (visit is None and len(at) == 1)]
-        if own or lone:
-            return own if own and visit is not None else lone
-        raise ValueError(
-            f"Marker {self.name!r} needs its gestation in one of the columns {list(measures)}. "
-            "Name yours with columns={'your name': 'ga'}."
-        )
-
-    def _nt_weeks(self) -> NDArray:
-        column = self._dating_columns(SCAN_DATED_BY[::-1])[0]
-        dates, is_unusable = self.read(column)
-        self.values[is_unusable] = np.nan
-        if column.startswith("crl"):
-            self.faults += discard_undated(self.values, self.name, dates, column, NT_CRL_RANGE)
-        self.faults += self._discard_undated(np.isnan(dates), column)
-        return _as_weeks(dates, column)
-
-    def _blood_weeks(self, first: float, last: float) -> NDArray:
-        """The blood's own gestation, or else the scan's plus the days between the two."""
-        columns = self._dating_columns(BLOOD_DATED_BY + SCAN_DATED_BY)
-        of_blood = [column for column in columns if column.startswith(BLOOD_DATED_BY)]
-        weeks, is_open = np.full(len(self.table), np.nan), np.ones(len(self.table), bool)
-        for column in columns:
-            dates, is_unusable = self.read(column, is_open)
-            found = _as_weeks(dates, column)
-            if column not in of_blood:
-                gap, is_misdated = self._weeks_after_scan(is_open)
-                is_unusable |= is_misdated
-                if gap is not None or column != columns[0]:
-                    is_assumed = is_open & (True if gap is None else np.isnan(gap)) & ~is_unusable
-                    # A scan outside the medians' range was plainly on another day.
-                    found[is_assumed & (_beyond(found, first, last) > _NEAR_WEEKS)] = np.nan
-                    is_assumed &= ~np.isnan(found)
-                    self.remark(self.name, is_assumed, "taken to be from the day of the scan")
-                    found += 0 if gap is None else np.nan_to_num(gap)
-            self.values[is_open & is_unusable] = np.nan
-            is_open &= ~is_unusable
-            weeks[is_open] = found[is_open]
-            is_open &= np.isnan(weeks)
-            if not is_open.any():
-                break
-        self.faults += self._discard_undated(is_open, columns[0])
-        return weeks
-
-    def _weeks_after_scan(self, needed: NDArray) -> tuple[NDArray | None, NDArray | bool]:
-        dates = "blood_date", "scan_date"
-        if not all(self.table.has(d) and len(self.table.visits(d)) == 1 for d in dates):
-            return None, False
-        (blood, bad_blood), (scan, bad_scan) = (self.read(date, needed) for date in dates)
-        return (blood - scan) / 7, bad_blood | bad_scan
-
-    def _discard_undated(self, rows: NDArray, column: str) -> list[Fault]:
-        return discard(self.values, rows & ~np.isnan(self.values), self.name, f"needs a {column!r}")
 
 
 class Conversion(RawMarker):
@@ -150,13 +34,16 @@ class Conversion(RawMarker):
     A weight or covariate that is blank, unusable or `unseen` at fit counts as typical in both.
     """
 
-    def __init__(self, table: Table, name: str, curve: Curve) -> None:
-        super().__init__(table, name, curve["weeks"])
+    def __init__(self, visit: Visit, name: str, curve: Curve) -> None:
+        super().__init__(visit, name)
+        self.table = table = visit.table
         self.unseen: list[Fault] = []
         self.blank: dict[str, NDArray] = {}  # the rows taken as typical, by column
+        if not is_nt(name):
+            self._check_day_of_blood(*curve["weeks"])
         weight = None
-        if "maternal_weight" in curve:
-            weight = self.read("maternal_weight")[0]
+        if "maternal_weight" in curve and "maternal_weight" in visit.values:
+            weight = self.depend_on("maternal_weight")
             self._typical("maternal_weight", {}, np.isnan(weight))
         logs = log_median(curve, self.weeks, weight)
         for column, term in curve.get("covariates", {}).items():
@@ -173,6 +60,14 @@ class Conversion(RawMarker):
         if table.checks_ranges:
             self._check_gestations(*curve["weeks"])
 
+    def _check_day_of_blood(self, first: float, last: float) -> None:
+        """The scan's day stands in for a blank, unless it was plainly at another stage."""
+        for column, rows in list(self.dated_rows.items())[1:]:
+            if column not in self.visit.gestations.scan:
+                continue
+            self.discard_undated(rows & (_beyond(self.weeks, first, last) > _NEAR_WEEKS))
+            self.remark(self.dated_by[0], rows, "blank, so the blood is dated by the scan")
+
     def _typical(self, column: str, term: Mapping[str, Any], rows: NDArray) -> float:
         """Note the rows where a column is blank, and give the shift for them."""
         self.remark(column, rows, "blank, so taken as typical")
@@ -181,7 +76,7 @@ class Conversion(RawMarker):
         return term.get("blank", term.get("typical", 0.0))
 
     def _by_slope(self, column: str, term: Mapping[str, Any]) -> NDArray:
-        values = self.read(column)[0]
+        values = self.depend_on(column)
         low, high = term.get("within", (-np.inf, np.inf))
         wild = (values < low) | (values > high)
         self.faults += discard(values, wild, column, "far outside the training range")
@@ -213,34 +108,52 @@ class Conversion(RawMarker):
         if (rows := (beyond > _NEAR_WEEKS) & ~too_far).any():
             self.extrapolated = [Fault(self.name, self.name, rows, known, "")]
 
-    def check_scale(self, cohort: list[NDArray]) -> None:
-        """Refuse a column in another unit, and discard single values that no pregnancy has."""
-        impossible = self.moms > _HIGHEST_POSSIBLE_MOM
-        if impossible.sum() <= np.sum(self.moms > 0) / 2:
-            cause = f"over {_HIGHEST_POSSIBLE_MOM} times the median, so the column may mix units"
-            self.faults += discard(self.values, impossible, self.name, cause)
-            self.moms[impossible] = np.nan
-        check_multiples(self.name, self.moms, AFFECTED_MOMS, cohort, is_raw=True)
+    def discard_impossible(self) -> None:
+        """Discard the values that no pregnancy has."""
+        impossible = self.moms > HIGHEST_POSSIBLE_MOM
+        cause = f"over {HIGHEST_POSSIBLE_MOM} times the median, so the column may mix units"
+        self.faults += discard(self.values, impossible, self.name, cause)
+        self.moms[impossible] = np.nan
 
     def for_a_report(self) -> tuple[NDArray, list[Fault]]:
         """The MoMs, NaN wherever anything given was unusable, and all that there is to tell."""
-        moms, faults = self.moms.copy(), _within(self.faults + self.unseen, self.is_given)
-        moms[_any_of(faults, len(moms))] = np.nan
-        faults += _within(self.remarks + self.extrapolated, ~np.isnan(moms))
+        moms, faults = self.moms.copy(), within(self.faults + self.unseen, self.is_given)
+        moms[any_of(faults, len(moms))] = np.nan
+        faults += within(self.remarks + self.extrapolated, ~np.isnan(moms))
         return moms, [fault._replace(measure=mom_name(self.name)) for fault in faults]
 
 
-def convert(table: Table, curves: Mapping[str, Curve]) -> list[Conversion]:
-    """Convert each marker that has a curve."""
-    conversions = [Conversion(table, name, curve) for name, curve in curves.items()]
-    for conversion in conversions if table.checks_ranges else ():
-        conversion.check_scale([other.values for other in conversions])
+def read_conversions(table: Table, curves: Mapping[str, Curve]) -> list[Conversion]:
+    """Convert each marker that has a curve, without judging its MoMs."""
+    covariates = {c: t for curve in curves.values() for c, t in curve.get("covariates", {}).items()}
+    others = [name for name, term in covariates.items() if "slope" in term and holds(table, name)]
+    weighed = [name for name, curve in curves.items() if "maternal_weight" in curve]
+    # A table of scans alone needs no weights.
+    if weighed and any(holds(table, name) for name in ["maternal_weight", *weighed]):
+        others.append("maternal_weight")
+    visits = read_visits(table, curves, others)
+    return [Conversion(visits[name], name, curve) for name, curve in curves.items()]
+
+
+def convert(table: Table, curves: Mapping[str, Curve], *, row_by_row: bool) -> list[Conversion]:
+    """Convert, and refuse a column in another unit. With `row_by_row` only a batch can show one."""
+    conversions = read_conversions(table, curves)
+    cohort = [conversion.values for conversion in conversions]
+    for visit in () if row_by_row else dict.fromkeys(c.visit for c in conversions):
+        visit.refuse_bad_columns()
+    for own in conversions if table.checks_ranges else ():
+        judged = own.name, own.moms, AFFECTED_MOMS, cohort
+        if row_by_row or (own.moms > HIGHEST_POSSIBLE_MOM).any():
+            refuse_wrong_scale(*judged, is_raw=True, fewest=A_BATCH if row_by_row else 1)
+            own.discard_impossible()
+        if not row_by_row:
+            check_multiples(*judged, is_raw=True)
     return conversions
 
 
 def beside_moms(table: Table, curves: Mapping[str, Curve]) -> tuple[Any, list[Fault]]:
     """The table's frame with the MoMs for a report, and the faults, whose `measure` is a MoM."""
-    results = [conversion.for_a_report() for conversion in convert(table, curves)]
+    results = [conversion.for_a_report() for conversion in convert(table, curves, row_by_row=True)]
     moms = np.column_stack([moms for moms, _ in results])
     faults = [fault for _, faults in results for fault in faults]
     return table.beside(moms, list(map(mom_name, curves))), faults
@@ -252,23 +165,9 @@ def add_moms(table: Table, curves: Mapping[str, Curve]) -> tuple[Table, list[Fau
     if not (raw := {name: curves[name] for name in unconverted if holds(table, name)}):
         return table, []
     covariates = [name for curve in raw.values() for name in curve.get("covariates", ())]
-    table.refuse_near_misses(BLOOD_DATED_BY + SCAN_DATED_BY, known=[*raw, *covariates, "age"])
+    table.refuse_near_misses(DATING_COLUMNS, known=[*raw, *covariates, "age"])
     frame, faults = beside_moms(table, raw)
     return table.like(frame), faults
-
-
-def _any_of(faults: list[Fault], size: int) -> NDArray:
-    return np.logical_or.reduce([np.zeros(size, bool), *(fault.rows for fault in faults)])
-
-
-def _within(faults: list[Fault], rows: NDArray | bool) -> list[Fault]:
-    """The faults, as far as they concern these rows."""
-    narrowed = (fault._replace(rows=fault.rows & rows) for fault in faults)
-    return [fault for fault in narrowed if fault.rows.any()]
-
-
-def _as_weeks(dates: NDArray, column: str) -> NDArray:
-    return days_from_crl(dates) / 7 if column.startswith("crl") else dates
 
 
 def _beyond(weeks: NDArray, first: float, last: float) -> NDArray:

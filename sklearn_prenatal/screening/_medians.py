@@ -25,7 +25,7 @@ _ROWS_PER_KNOT = 50
 # To bend at all, a curve must gain 6 in BIC, which is strong evidence, and 10 more to turn round.
 # Among the curves that bend, Akaike's criterion picks the number of knots.
 _FOR_A_BEND, _FOR_A_TURN, _PER_KNOT = 6.0, 10.0, 2.0
-_PILOT_STEPS, _MOST_STEPS = 3, 50
+_PILOT_STEPS, _MOST_STEPS = 1, 50
 
 
 class Samples(NamedTuple):
@@ -66,20 +66,18 @@ def fit_median(samples: Samples, n_knots: int, weight_model: str | None) -> Fit:
     counts = range(3, min(n_knots, len(logs) // _ROWS_PER_KNOT) + 1)
     bent = [quantile_knots(weeks - fit["centre"], count) for count in counts]
     shapes = [np.empty(0), *(knots for knots in bent if len(knots) > 2)]
-    fit["knots"], start = shapes[0], None
-    if len(shapes) > 1:
-        fit["knots"], start = _choose_shape(fit, samples, shapes)
-    jacobian = _jacobian(fit, samples, fit["knots"])
-    coefficients, residuals = _huber(fit, samples, jacobian, start, _MOST_STEPS)
+    designs = [_jacobian(fit, samples, knots) for knots in shapes]
+    chosen, start = _choose_shape(fit, samples, shapes, designs) if bent else (0, None)
+    coefficients, residuals = _huber(fit, samples, designs[chosen], start, _MOST_STEPS)
     coefficients[0] += np.log10(np.median(10**residuals))
-    return fit | {"coefficients": coefficients}
+    return fit | {"knots": shapes[chosen], "coefficients": coefficients}
 
 
 def _jacobian(fit: Fit, samples: Samples, knots: NDArray) -> NDArray:
     """The design, with a last column for the derivative of the weight term."""
     gestation = restricted_cubic_basis(samples.weeks - fit["centre"], knots)
     ones = np.ones(len(gestation))
-    return np.column_stack([ones, gestation, samples.covariates, 0 * ones])
+    return np.array([ones, *gestation.T, *samples.covariates.T, 0 * ones]).T  # by column, for speed
 
 
 def _huber(
@@ -113,17 +111,18 @@ def _scale(residuals: NDArray) -> float:
     return mad(residuals, center=0) + 1e-12
 
 
-def _choose_shape(fit: Fit, samples: Samples, shapes: list[NDArray]) -> tuple[NDArray, NDArray]:
-    """The knots that the data demand, and coefficients to start from."""
-    pilot = _jacobian(fit, samples, shapes[-1])
+def _choose_shape(
+    fit: Fit, samples: Samples, shapes: list[NDArray], designs: list[NDArray]
+) -> tuple[int, NDArray]:
+    """The position of the knots that the data demand, and coefficients to start from."""
+    pilot = designs[-1]
     coefficients, residuals = _huber(fit, samples, pilot, None, _PILOT_STEPS)
     reach = HuberT().t * _scale(residuals)
     errors = residuals.clip(-reach, reach) / np.mean(abs(residuals) <= reach)
     pseudo, variance = pilot @ coefficients + errors, np.mean(errors**2) + 1e-12
     span = np.linspace(*fit["weeks"], 50) - fit["centre"]
     candidates = []
-    for knots in shapes:
-        design = _jacobian(fit, samples, knots)
+    for place, (knots, design) in enumerate(zip(shapes, designs, strict=True)):
         design[:, -1] = pilot[:, -1]
         start = _least_squares(design, pseudo, np.ones(len(pseudo)))
         basis = restricted_cubic_basis(span, knots)
@@ -133,8 +132,8 @@ def _choose_shape(fit: Fit, samples: Samples, shapes: list[NDArray]) -> tuple[ND
         rises = np.diff(basis @ start[1 : 1 + basis.shape[1]])
         if rises.min() < 0 < rises.max():
             cost += _FOR_A_TURN
-        candidates.append((cost, knots, start))
-    return min(candidates, key=lambda candidate: candidate[0])[1:]
+        candidates.append((cost, place, start))
+    return min(candidates)[1:]
 
 
 def _least_squares(design: NDArray, target: NDArray, weights: NDArray) -> NDArray:

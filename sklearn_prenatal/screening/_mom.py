@@ -35,18 +35,11 @@ from ._columns import (
     warn_of_other_visits,
 )
 from ._conditions import read_outcomes
-from ._conversion import (
-    BLOOD_DATED_BY,
-    SCAN_DATED_BY,
-    Conversion,
-    RawMarker,
-    beside_moms,
-    convert,
-    mom_name,
-)
+from ._conversion import Conversion, beside_moms, convert, read_conversions
 from ._curves import Curve, as_curve, equation
-from ._markers import is_mom, is_nt
+from ._markers import is_mom, is_nt, mom_name
 from ._medians import Samples, fit_median
+from ._samples import DATING_COLUMNS, RawMarker, read_visits
 
 _ROWS_PER_TERM = 5
 
@@ -58,10 +51,10 @@ class MoMTransformer(TransformerMixin, Estimator):
     covariates, fitted by Huber's loss. The line becomes a spline only on strong evidence of a bend,
     and one that turns round only on stronger evidence still. :meth:`equations` writes it out.
 
-    Blood is dated by the first of `crl_blood`, `ga_blood`, `ga` and `crl` that a row has, and the
-    last two are moved by the days from `scan_date` to `blood_date`. NT is dated by `crl`, or else
-    `ga`. Each visit has its own: ``pappa_2`` goes with ``ga_2`` and gives ``pappa_mom_2``. A blank
-    weight or covariate counts as typical, and a result such as ``<0.1`` is taken at its limit.
+    Blood is dated by `crl_blood` or `ga_blood`, or else by `crl` and the days from `scan_date` to
+    `blood_date`, or else by `ga` or `crl`. NT is dated by `crl`, or else `ga`. Each visit has its
+    own: ``pappa_2`` goes with ``ga_2`` and gives ``pappa_mom_2``. A blank weight or covariate
+    counts as typical, and a result such as ``<0.1`` is taken at its limit.
 
     An array without names holds gestation and then the markers, and gives their MoMs alone; in
     it a zero counts as missing.
@@ -161,11 +154,13 @@ class MoMTransformer(TransformerMixin, Estimator):
             is_unaffected = read_outcomes(y, table, self.unaffected).codes == 0
         self._choose_columns(table)
         allow_zeros_in_arrays(table)
-        markers = [RawMarker(table, name) for name in self.markers_]
-        serum = [marker for marker in markers if not is_nt(marker.name)]
-        weight = np.full(len(table), np.nan)
-        if serum and self.weight_model and table.has("maternal_weight"):
-            weight = serum[0].read("maternal_weight")[0]
+        is_weighed = self.weight_model and table.has("maternal_weight")
+        visits = read_visits(table, self.markers_, ["maternal_weight"] if is_weighed else [])
+        for visit in dict.fromkeys(visits.values()):
+            visit.refuse_bad_columns()
+        markers = [RawMarker(visits[name], name) for name in self.markers_]
+        weighed = [marker for marker in markers if is_weighed and not is_nt(marker.name)]
+        weights = {marker.name: marker.depend_on("maternal_weight") for marker in weighed}
         _report(table, markers)
         covariates = encode_covariates(table, self._encoding)
         self.medians_ = {}
@@ -173,12 +168,11 @@ class MoMTransformer(TransformerMixin, Estimator):
             name, rows = marker.name, is_unaffected & ~np.isnan(marker.values)
             if rows.sum() < 2:
                 raise ValueError(f"{name!r} has {rows.sum()} samples to learn its median from.")
-            is_weighed = marker in serum and not np.isnan(weight[rows]).all()
+            weight = weights[name][rows] if name in weights else None
+            if weight is not None and np.isnan(weight).all():
+                weight = None
             samples = Samples(
-                np.log10(marker.values[rows]),
-                marker.weeks[rows],
-                weight[rows] if is_weighed else None,
-                covariates[rows],
+                np.log10(marker.values[rows]), marker.weeks[rows], weight, covariates[rows]
             )
             self.medians_[name] = fit_median(samples, self.n_knots, self.weight_model)
             if rows.sum() < _ROWS_PER_TERM * len(self.medians_[name]["coefficients"]):
@@ -192,7 +186,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         self._encoding = learn_covariates(table, self.covariates)
         covariates = plain_names(table, self.covariates)
         listed = [] if self.markers is None else plain_names(table, self.markers)
-        uses = [*BLOOD_DATED_BY, *SCAN_DATED_BY]
+        uses = list(DATING_COLUMNS)
         if self.weight_model:
             uses.append("maternal_weight")
         table.refuse_near_misses(uses, known=[*listed, *covariates, "age"])
@@ -244,16 +238,22 @@ class MoMTransformer(TransformerMixin, Estimator):
         """
         measures = [parse_name(name).measure for name in self.markers_]
         table = as_at_fit(self, self._table(X), optional=measures)
-        conversions = [Conversion(table, name, curve) for name, curve in self.curves().items()]
+        conversions = read_conversions(table, self.curves())
         _report(table, conversions)
         _warn_of_guesses(conversions)
         return pd.DataFrame({c.name: c.medians for c in conversions}, table.frame.index)
 
     def _to_convert(self, table: Table) -> Table:
-        if absent := [name for name in self.markers_ if not table.has(parse_name(name).measure)]:
+        """Arrange a table as at fit. It may lack the whole scan, or all the blood."""
+        measures = [parse_name(name).measure for name in self.markers_]
+        optional = absent = [measure for measure in measures if not table.has(measure)]
+        if absent:
             table.refuse_near_misses(absent)
-            raise ValueError(f"The table has no column for {absent}, which it had at fit.")
-        table = as_at_fit(self, table)
+            given = [measure for measure in measures if measure not in absent]
+            if not given or set(map(is_nt, given)) & set(map(is_nt, absent)):
+                raise ValueError(f"The table has no column for {absent}, which it had at fit.")
+            optional = [*absent, "maternal_weight" if is_nt(given[0]) else "crl"]
+        table = as_at_fit(self, table, optional)
         _refuse_converted(table, self.markers_)
         if self.markers is None:
             warn_of_other_visits(table, self.markers_)
@@ -265,7 +265,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         A table with further inputs of a risk, such as `nasal_bone`, keeps all its columns.
         """
         table = self._to_convert(self._table(X))
-        conversions = convert(table, self.curves())
+        conversions = convert(table, self.curves(), row_by_row=False)
         _report(table, conversions)
         _warn_of_guesses(conversions)
         moms = np.column_stack([conversion.moms for conversion in conversions])

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from sklearn.pipeline import make_pipeline
 
 from sklearn_prenatal import CrossTrimesterRatio, LikelihoodRatioRiskModel, MoMTransformer
 from sklearn_prenatal.exceptions import MissingDataWarning, UnitError
+from sklearn_prenatal.pipeline import report
 from sklearn_prenatal.screening import load_parameters, save_parameters
 
 
@@ -178,6 +180,27 @@ def test_a_slip_in_saved_medians_is_named(saved, edit, cause):
     saved.write_text(json.dumps(parameters))
     with pytest.raises(ValueError, match=cause):
         load_parameters(saved)
+
+
+@pytest.mark.parametrize("parameters", [None, "fmf_combined"])
+@pytest.mark.parametrize("weight_model", ["log-linear", "reciprocal"])
+def test_a_loaded_file_scores_raw_values_as_the_pipeline(
+    cohort, tmp_path, parameters, weight_model
+):
+    X, y = cohort
+    X = X.assign(Smoking=np.resize(["no", "no", "yes"], len(X)), pappa=1000 * X["pappa"])
+    medians = MoMTransformer(covariates=["Smoking"], weight_model=weight_model)
+    own = make_pipeline(medians, LikelihoodRatioRiskModel(parameters=parameters)).fit(X, y)
+    save_parameters(own, tmp_path / "own.json")
+    loaded = LikelihoodRatioRiskModel.from_parameters(load_parameters(tmp_path / "own.json"))
+    assert_allclose(loaded.predict_proba(X), own.predict_proba(X), rtol=1e-9)
+    assert_allclose(loaded.predict_proba(medians.transform(X)), own.predict_proba(X), rtol=1e-9)
+    X = X[:6].assign(ga_blood=[None] * 5 + ["11+4"]).astype(object)
+    X["pappa"] = ["clotted", "<300", None, *X["pappa"][3:]]
+    X["Smoking"] = ["no", "no", "no", "pipe", None, "Y"]
+    reported = report(own, X)
+    assert_frame_equal(loaded.report(X), reported)
+    assert (reported["status"] == "no result").tolist() == [True, False, False, True, False, False]
 
 
 def test_only_a_file_with_medians_needs_the_new_format(saved, fmf, tmp_path):

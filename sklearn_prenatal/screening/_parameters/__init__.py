@@ -3,6 +3,7 @@
 from ._learning import learn_parameters
 from ._schema import RISK, check_parameters
 from ._sets import (
+    PUBLISHED,
     gaussian_parameters,
     given_parameters,
     load_parameters,
@@ -12,6 +13,7 @@ from ._sets import (
 )
 
 __all__ = [
+    "PUBLISHED",
     "RISK",
     "check_parameters",
     "gaussian_parameters",

@@ -20,7 +20,7 @@ from .._markers import Parameters, analyte, find_marker, is_mom
 from .._mom import MoMTransformer
 from ._schema import FORMAT_VERSION, check_parameters
 
-_PUBLISHED = ("prc3", "fmf_combined")
+PUBLISHED = ("prc3", "fmf_combined")
 
 
 def published_parameters(name: str) -> Parameters:
@@ -41,9 +41,9 @@ def published_parameters(name: str) -> Parameters:
     >>> published_parameters("fmf_combined")["blocks"][0]["source"]
     'Wright et al. 2008, Ultrasound Obstet Gynecol 31:376, Table 2'
     """
-    if name not in _PUBLISHED:
+    if name not in PUBLISHED:
         raise ValueError(
-            f"The published parameter sets are {list(_PUBLISHED)}, not {name!r}. "
+            f"The published parameter sets are {list(PUBLISHED)}, not {name!r}. "
             "Read a file with load_parameters."
         )
     resource = files(__package__) / "published" / f"{name}.json"
@@ -160,7 +160,11 @@ def load_parameters(path: str | PathLike) -> Parameters:
         A parameter set for `LikelihoodRatioRiskModel.from_parameters`.
     """
     text = Path(path).read_text(encoding="utf-8-sig")
-    return check_parameters(json.loads(text, object_pairs_hook=_without_repeats))
+    try:
+        typed = json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{Path(path).name} is not JSON: {error}.") from None
+    return check_parameters(typed)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
