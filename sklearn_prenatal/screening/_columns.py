@@ -28,6 +28,7 @@ from ._notes import Kind, Note, note_of, outside_range
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
 CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
 KNOWN_MOMS = tuple(f"{name}_mom" for name in ("nt", *SERUM_MARKERS))
+A_BATCH = 5  # fewer pregnancies are judged one by one
 HIGHEST_LIKELY_MOM = 20
 HIGHEST_POSSIBLE_MOM = 200
 _OUT_OF_RANGE = "out of range"

@@ -336,13 +336,12 @@ def _refuse_undated(read: Measurements, marker: Marker, dating: Dating) -> None:
         taken = "scan" if marker.dated_by == "crl" else "blood"
         for name, rows in dating.rows.items():
             note = refused._replace(input=name, rows=beyond & rows)
+            if name in ("crl", "blood_date"):  # a CRL that is to blame is told once
+                note = note._replace(rows=note.rows & ~_is_refused(read, "crl"))
             if name.startswith("crl"):
                 why = f", the range of the parameters for the {taken}"
                 read.refuse(column, outside_range(note, crl, (low, high), why))
-                continue
-            if name == "blood_date":  # counted from the CRL, which may be the one to blame
-                note = note._replace(rows=note.rows & ~_is_refused(read, "crl"))
-            if note.rows.any():
+            elif note.rows.any():
                 text = f"The {taken} was taken outside {weeks}, the range of the parameters."
                 allowed = note.allowed if name == "blood_date" else (first / 7, last / 7)
                 read.refuse(column, [note._replace(text=text, allowed=allowed)])

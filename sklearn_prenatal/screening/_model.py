@@ -23,7 +23,7 @@ from .._validation import NONE, TEXT, Rule, instance_of, one_of
 from .._warnings import warn
 from ..exceptions import RobustnessWarning
 from ..tables import MEASURES, AgeFormat, Fault, Table, read_input
-from ._columns import refuse_bad_columns, warn_of_other_visits
+from ._columns import A_BATCH, refuse_bad_columns, warn_of_other_visits
 from ._conditions import find_condition, match_conditions, read_outcomes, trisomy_named
 from ._conversion import add_moms
 from ._distributions import Likelihood, Limits, Pregnancies
@@ -34,7 +34,7 @@ from ._notes import tell, warn_of_blanks, warn_of_no_result
 from ._parameters import RISK, check_parameters, given_parameters, learn_parameters, provenance
 from ._priors import Prior, is_age_curve, named_columns, resolve_prior
 from ._report import Screening, notes_table, report_table
-from ._scales import A_BATCH, check_scales
+from ._scales import check_scales
 
 _DICT = instance_of(Mapping, "a dict")
 UNSTABLE_VIF = 5.0

@@ -14,15 +14,19 @@ from .._base import Estimator
 from .._validation import Rule, instance_of, one_of
 from .._warnings import warn
 from ..exceptions import MissingDataWarning
-from ..tables import Table, input_names, read_input
+from ..tables import CENSORED, Fault, Table, input_names, read_input
 from ._columns import (
+    A_BATCH,
     AFFECTED_MOMS,
+    HIGHEST_LIKELY_MOM,
     allow_zeros_in_arrays,
     as_at_fit,
     check_multiples,
     discard,
     holds,
+    inspect_numbers,
     plain_name,
+    refuse_wrong_scale,
     report_faults,
 )
 from ._markers import Parameters, analyte, find_marker, is_mom
@@ -133,9 +137,61 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
 
     def transform(self, X: ArrayLike) -> pd.DataFrame | NDArray:
         """Return the fitted columns of `X`, with each ratio where the dropped MoM was."""
+        table = self._table(X)
+        moms, faults = self._read(table)
+        unusable = [fault for fault in faults if fault.cause != CENSORED]
+        if unusable:
+            table.read(values=[fault.measure for fault in unusable], quiet=True)  # a column of text
+        for name, values in moms.items() if table.checks_ranges else ():
+            check_multiples(name, values, AFFECTED_MOMS, list(moms.values()))
+        report_faults(table, unusable)
+        if lost := [f"{f.column!r} in {f.rows.sum()} rows" for f in self._unpaired(moms)]:
+            warn(
+                f"Measurements without their pair are lost: {', '.join(lost)}.", MissingDataWarning
+            )
+        return self._with_ratios(table, moms)
+
+    def inspect(self, X: ArrayLike) -> tuple[pd.DataFrame | NDArray, list[Fault]]:
+        """Do as `transform`, but return the faults of cells instead of raising or warning.
+
+        :func:`sklearn_prenatal.pipeline.report` hands them to the risk model. A measurement
+        that is lost for want of its pair is such a fault.
+        """
+        table = self._table(X)
+        moms, faults = self._read(table)
+        for name, values in moms.items() if table.checks_ranges else ():
+            refuse_wrong_scale(name, values, AFFECTED_MOMS, list(moms.values()), fewest=A_BATCH)
+            cause = f"over {HIGHEST_LIKELY_MOM} MoM"  # which the model could not see in a ratio
+            found = discard(values, values > HIGHEST_LIKELY_MOM, name, cause)
+            faults += [fault._replace(measure=name) for fault in found]
+        ratio_of = {name: ratio for ratio, pair in self.pairs_.items() for name in pair}
+        faults = [fault._replace(measure=ratio_of[fault.measure]) for fault in faults]
+        return self._with_ratios(table, moms), faults + self._unpaired(moms)
+
+    def _table(self, X: ArrayLike) -> Table:
         check_is_fitted(self)
         table = as_at_fit(self, read_input(self, X, reset=False, positional=_pair_first))
-        moms, frame, lost = self._read(table), table.frame.copy(deep=False), []
+        allow_zeros_in_arrays(table)
+        return table
+
+    def _read(self, table: Table) -> tuple[dict[str, NDArray], list[Fault]]:
+        names = [name for pair in self.pairs_.values() for name in pair[:2]]
+        moms, faults = inspect_numbers(table, [name for name in names if holds(table, name)], names)
+        for name, values in moms.items():
+            found = discard(values, values <= 0, name, "not positive")
+            faults += [fault._replace(measure=name) for fault in found]
+        return {name: moms.get(name, np.full(len(table), np.nan)) for name in names}, faults
+
+    def _unpaired(self, moms: dict[str, NDArray]) -> list[Fault]:
+        faults = []
+        for ratio, (earlier, later, dropped) in self.pairs_.items():
+            if (rows := np.isnan(moms[earlier] + moms[later]) & ~np.isnan(moms[dropped])).any():
+                example = f"{moms[dropped][rows.argmax()]:g}"
+                faults.append(Fault(dropped, ratio, rows, "its ratio needs both visits", example))
+        return faults
+
+    def _with_ratios(self, table: Table, moms: dict[str, NDArray]) -> pd.DataFrame | NDArray:
+        frame = table.frame.copy(deep=False)
         names = list(frame.columns)
         for name, (earlier, later, dropped) in self.pairs_.items():
             ratio, position = moms[later] / moms[earlier], table.find(dropped)
@@ -145,28 +201,10 @@ class CrossTrimesterRatio(TransformerMixin, Estimator):
             else:
                 frame.isetitem(position, ratio)
                 names[position] = name
-            if count := np.count_nonzero(np.isnan(ratio) & ~np.isnan(moms[dropped])):
-                lost.append(f"{dropped!r} in {count} rows")
             kept = earlier if dropped == later else later
             if not table.is_named:  # a later step could not tell its zeros from values
                 frame[kept] = moms[kept]
-        if lost:
-            warn(
-                f"Measurements without their pair are lost: {', '.join(lost)}.", MissingDataWarning
-            )
         return table.as_given(frame.set_axis(names, axis=1))
-
-    def _read(self, table: Table) -> dict[str, NDArray]:
-        allow_zeros_in_arrays(table)
-        names = [name for pair in self.pairs_.values() for name in pair[:2]]
-        moms = table.read(values=[name for name in names if holds(table, name)])
-        faults = []
-        for name, values in moms.items():
-            faults += discard(values, values <= 0, name, "not positive")
-            if table.checks_ranges:
-                check_multiples(name, values, AFFECTED_MOMS, list(moms.values()))
-        report_faults(table, faults)
-        return {name: moms.get(name, np.full(len(table), np.nan)) for name in names}
 
     def transform_parameters(self, parameters: Parameters) -> Parameters:
         """Return a parameter set for the transformed columns; this needs no `fit`.

@@ -11,6 +11,7 @@ from .._warnings import collect_warnings
 from ..exceptions import UnitError
 from ..tables import Fault
 from ._columns import (
+    A_BATCH,
     HIGHEST_LIKELY_MOM,
     HIGHEST_POSSIBLE_MOM,
     count_pregnancies,
@@ -23,7 +24,6 @@ from ._measurements import Measurements
 from ._notes import Kind, Note, note_if, note_of
 from ._words import sentence
 
-A_BATCH = 5  # fewer pregnancies are judged one by one
 _LOWEST_LIKELY_MOM, _LOWEST_LIKELY_NT_MOM = 0.01, 0.2
 _LOWEST_LIKELY_RAW = 0.1  # of its median; under it, the value may be a MoM already
 _THINNEST_LIKELY_NT, _THINNEST_USUAL_NT = 0.5, 0.8  # mm
@@ -124,7 +124,8 @@ def _refuse_moms_as_raw(likelihood: Likelihood, read: Measurements, name: str) -
         raise UnitError(
             f"{column!r} looks like multiples of the median: its values are typically "
             f"{np.median(values):.2g}, where {np.median(typical):.2g} is expected. If it is "
-            f"already a MoM, name it {mom_name(column)!r}; if from another assay, use MoMTransformer."
+            f"already a MoM, name it {mom_name(column)!r}. If it is from another assay, use "
+            "MoMTransformer."
         )
 
 
