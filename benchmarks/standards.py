@@ -12,10 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_prenatal import CentileTransformer, EFWTransformer, pivot_scans
 from sklearn_prenatal.datasets import make_fetal_growth
 from sklearn_prenatal.exceptions import PrenatalWarning
+from sklearn_prenatal.fetal import growth_restriction
 from sklearn_prenatal.standards import GrowthChart
 from sklearn_prenatal.tables import AsOf, Table, parse_sex
 
 SIZES = (1, 800, 8000)
+LENGTHS = ["ac", "bpd", "hc", "fl"]
 
 
 def milliseconds(job, calls=10):
@@ -38,6 +40,9 @@ def rows():
         "AsOf": AsOf(),
         "CentileTransformer": CentileTransformer(),
         "CentileTransformer, cohort, every size": CentileTransformer("cohort"),
+        "CentileTransformer, WHO weight": CentileTransformer("who_2017", measures="efw"),
+        "CentileTransformer, four INTERGROWTH lengths": CentileTransformer("intergrowth_2014"),
+        "CentileTransformer, four WHO lengths": CentileTransformer("who_2017", measures=LENGTHS),
         "CentileTransformer, five WHO measures": CentileTransformer("who_2017"),
     }
     jobs = {
@@ -47,6 +52,7 @@ def rows():
         **{
             f"{name}, transform": (step.fit(table).transform, table) for name, step in steps.items()
         },
+        "growth_restriction": (growth_restriction, table),
         "cutoff, newborn chart": (partial(newborn.cutoff, 90), weeks, male),
         "cutoff, cohort chart": (partial(own.cutoff, 90), weeks),
     }

@@ -270,9 +270,11 @@ def _draw_pregnancies(ax: Axes, ga: pd.DataFrame, sizes: pd.DataFrame, curve: pd
         alpha = max(0.1, min(0.6, 8 / np.sqrt(len(points))))
         ax.add_collection(LineCollection(list(paths), color="C0", linewidth=0.5, alpha=alpha / 2))
         ax.plot(*points.reshape(-1, 2).T, ".", color="C0", markersize=3, alpha=alpha)
-    elif len(points):
+    elif not np.isnan(points).all():
         style: dict[str, Any] = {"marker": "o", "markersize": 4, "markevery": _STEPS, "zorder": 4}
         for name, path in zip(ga.index, paths, strict=True):
+            if np.isnan(path).all():
+                continue
             label = f"Pregnancy {name}" if isinstance(name, Integral) else literal(name)
             ax.plot(*path.T, label=label, **style)
         if len(points) > 1 or not isinstance(ga.index, pd.RangeIndex):

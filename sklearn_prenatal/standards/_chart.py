@@ -286,12 +286,12 @@ class GrowthChart:
                 continue
             if is_member.ndim == 1 and not is_member.all():  # spare the other sex's pregnancies
                 rows = np.flatnonzero(is_member)
-                own = (a.take(rows, -1) if a.shape[-1:] == male.shape else a for a in (given, ages))
-                result[..., rows] = self._evaluate_sex(direction, *own, sex=sex)
-            else:
-                np.copyto(
-                    result, self._evaluate_sex(direction, given, ages, sex=sex), where=is_member
+                own, at = (
+                    a.take(rows, -1) if a.shape[-1:] == male.shape else a for a in (given, ages)
                 )
+                result[..., rows] = self._evaluate_sex(direction, own, at, sex)
+            else:
+                np.copyto(result, self._evaluate_sex(direction, given, ages, sex), where=is_member)
         return result
 
     def _evaluate_sex(self, direction: str, given: NDArray, weeks: NDArray, sex: str | None) -> Any:

@@ -20,6 +20,7 @@ _TAIL_PAIRS = 5  # beyond a centile, for it to be estimated rather than extrapol
 _PAIRS_PER_TERM = 20
 _HUBER = 1.7  # in mean absolute residuals, which is the usual 1.345 SD for normal ones
 _FARTHEST = 3.5  # SDs
+_OUTER_SHARE = 0.08  # of the ages at each end, which set no median
 _MAD_TO_SD = 1.4826
 # The share by which a continued line may be wrong. Growth slows, so true sizes lie below it.
 _DOUBT_ABOVE, _DOUBT_BELOW = 0.1, 0.35
@@ -36,7 +37,9 @@ def find_outliers(measure: str, weeks: NDArray, sizes: NDArray) -> NDArray:
     x, y = np.log(weeks[complete]), np.log(sizes[complete])
     if len(x) < 2 * _MIN_PAIRS:
         return is_far
-    inner = (x >= np.quantile(x, 0.08)) & (x <= np.quantile(x, 0.92))
+    first, last = np.quantile(x, [_OUTER_SHARE, 1 - _OUTER_SHARE])
+    by_age = np.argsort(x)
+    inner = by_age[(x[by_age] >= first) & (x[by_age] <= last)]
     ages, medians = _running_median(x[inner], y[inner], min(len(x) // 15, 15))
     if len(ages) < 2:
         return is_far
@@ -55,11 +58,12 @@ def find_outliers(measure: str, weeks: NDArray, sizes: NDArray) -> NDArray:
     return is_far
 
 
-def _running_median(x: NDArray, y: NDArray, n_groups: int) -> tuple[NDArray, NDArray]:
-    """Give the medians of `x` and `y` in groups of neighbouring `x`, keeping ties together."""
-    groups = np.searchsorted(np.quantile(x, np.arange(1, n_groups) / n_groups), x)
-    medians = pd.DataFrame({"x": x, "y": y}).groupby(groups).median()
-    return medians["x"].to_numpy(), medians["y"].to_numpy()
+def _running_median(x: NDArray, y: NDArray, n_groups: int) -> NDArray:
+    """Give the medians of sorted `x` and of `y` in groups of neighbours, keeping ties together."""
+    starts = np.unique(np.searchsorted(x, x[np.arange(n_groups) * len(x) // n_groups]))
+    return np.transpose(
+        [np.median(group, axis=1) for group in np.hsplit(np.stack([x, y]), starts[1:])]
+    )
 
 
 def fit_centiles(

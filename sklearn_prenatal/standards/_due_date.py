@@ -57,7 +57,7 @@ def due_date(
     """
     if transfer is None and (lmp is None or embryo_age is not None):
         raise ValueError("A due date needs lmp, or transfer and embryo_age.")
-    given = {"lmp": lmp, "transfer": transfer, "embryo_age": embryo_age}
+    given: dict[str, Any] = {"lmp": lmp, "transfer": transfer, "embryo_age": embryo_age}
     rows = _as_rows(given)
     due = _due_days(_read_days(rows, ["lmp", "transfer"]), rows["embryo_age"])
     dates = pd.Series(_as_dates(due), rows.index, name="edd")

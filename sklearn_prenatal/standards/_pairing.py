@@ -4,8 +4,9 @@ Formulas differ by up to a fifth, which moves a centile from 6 to 16. A column d
 one made it, but the measurements beside it do.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
-from numpy.typing import NDArray
 
 from .._warnings import warn
 from ..exceptions import FallbackWarning
@@ -16,7 +17,6 @@ from ._formulas import FORMULAS
 _INTERCHANGEABLE = ("hadlock_1985_hc_ac_fl", "hadlock_1985_bpd_hc_ac_fl")
 # Within 2.5% of those, and the nearest that there is without a head circumference.
 _SUBSTITUTES = ("hadlock_1985_bpd_ac_fl", "hadlock_1985_ac_fl")
-_INPUTS = sorted({name for formula in FORMULAS.values() for name in formula.inputs})
 _COMPUTED = 1e-6  # the gap of weights that were computed from these very measurements
 _ROUNDED = 0.03  # more than a machine's own weights differ by, once the measurements are rounded
 _MOST_ROWS = 500
@@ -30,11 +30,10 @@ def formulas_like(formula: str) -> list[str]:
 
 def check_formula(table: Table, formula: str, chart_name: str) -> None:
     """Refuse a table whose measurements show that its `efw` is not by `formula`."""
-    gaps = _gaps(table)
-    own = min((gaps[name] for name in formulas_like(formula) if name in gaps), default=None)
+    own = min(_gaps(table, formulas_like(formula)).values(), default=None)
     if own is not None and own < _COMPUTED:
         return
-    source = next((name for name, gap in gaps.items() if gap < _COMPUTED), None)
+    source = next((name for name, gap in _gaps(table, FORMULAS).items() if gap < _COMPUTED), None)
     made_for = f"The chart {chart_name!r} was made for weights by {formula!r}"
     if own is None and formula in _INTERCHANGEABLE and source in _SUBSTITUTES:
         warn(f"{made_for}. Without HC, {source!r} stands in, about 2% heavier.", FallbackWarning)
@@ -52,17 +51,20 @@ def check_formula(table: Table, formula: str, chart_name: str) -> None:
     )
 
 
-def _gaps(table: Table) -> dict[str, float]:
+def _gaps(table: Table, names: Iterable[str]) -> dict[str, float]:
     """Give the median relative gap between `efw` and each formula that the table's scans allow."""
-    inputs = [name for name in _INPUTS if table.has_column(name)]
-    if not table.has("efw") or set(inputs) <= {"ga", "maternal_weight"}:
+    formulas = {
+        name: FORMULAS[name] for name in names if all(map(table.has, FORMULAS[name].inputs))
+    }
+    if not formulas or not table.has("efw"):
         return {}
-    sample = table.like(table.frame.iloc[:: len(table) // _MOST_ROWS + 1])
-    scans: dict[str, NDArray] = sample.inspect(["efw", *inputs])[0]
+    inputs = sorted({name for formula in formulas.values() for name in formula.inputs})
+    if len(table) > _MOST_ROWS:
+        table = table.like(table.frame.iloc[:: len(table) // _MOST_ROWS + 1])
+    scans, _ = table.inspect(["efw", *inputs])
     gaps = {}
-    for name, formula in FORMULAS.items():
-        if scans.keys() >= set(formula.inputs):
-            gap = abs(formula.grams(scans) / scans["efw"] - 1)
-            if len(gap := gap[~np.isnan(gap)]):
-                gaps[name] = float(np.median(gap))
+    for name, formula in formulas.items():
+        gap = abs(formula.grams(scans) / scans["efw"] - 1)
+        if len(gap := gap[~np.isnan(gap)]):
+            gaps[name] = float(np.median(gap))
     return gaps
