@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from .._validation import instance_of
 from ..exceptions import InvalidValueError
 from ..standards import GrowthChart
 from ..standards._catalogue import standard
@@ -22,6 +23,7 @@ from ._surveillance import Scans, at_visit, find_chart, last_marked, read_pregna
 type Chart = str | GrowthChart
 type Findings = dict[str, NDArray]  # by criterion, of shape (visits, n)
 
+_CHART = instance_of(str | GrowthChart | Mapping, "a name, a GrowthChart or a dict of them")
 _SIZES = ("efw", "ac")
 _CHARTED = (*_SIZES, "ua_pi", "uta_pi", "cpr")
 # Ours: before this, end-diastolic flow may be absent in health, and size mostly reflects dating.
@@ -125,6 +127,7 @@ def growth_restriction(
 
 
 def _find_charts(chart: Chart | Mapping[str, Chart]) -> dict[str, GrowthChart]:
+    _CHART.check("chart", chart)
     given: Mapping[str, Chart]
     if isinstance(chart, GrowthChart):
         given = {chart.measure: chart}

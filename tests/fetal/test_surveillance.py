@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 from sklearn_prenatal import pivot_scans
-from sklearn_prenatal.exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning
+from sklearn_prenatal.exceptions import ExtrapolationWarning, MissingDataWarning
 from sklearn_prenatal.fetal import centile_crossing, growth_restriction, growth_velocity
 from sklearn_prenatal.standards import GrowthChart
 
@@ -151,13 +151,14 @@ def test_a_chart_for_each_measure():
         ({"ua_edf": "yes"}, "who_2017", "'present', 'absent' or 'reversed'"),
         ({"AEDF": "absent"}, "who_2017", "resembles 'ua_edf'"),
         ({"uta_pi_left": 1.9}, "who_2017", "resembles 'uta_pi'"),
+        ({}, None, "chart must be"),
         ({}, "gomez_2008", "neither EFW nor AC"),
         ({}, GrowthChart("intergrowth_newborn"), "not of"),
         ({}, {"ac": CHARTS["efw"]}, "chart of 'ac' is needed"),
     ],
 )
 def test_refusals(columns, chart, message):
-    with pytest.raises((ValueError, InvalidValueError), match=message):
+    with pytest.raises(ValueError, match=message):
         growth_restriction(pd.DataFrame([{"ga": 30, "efw": 1500} | columns]), chart)
 
 
