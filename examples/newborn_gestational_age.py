@@ -4,7 +4,7 @@ Gestational age from newborn screening
 
 Models 1 to 3 of Hawken et al. on simulated cohorts. They are trained and tested in a home
 laboratory, then moved to an external one that lacks some analytes, reads the others differently
-and serves a population with more preterm births.
+and serves a population with lighter babies and more preterm births.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler
 from sklearn_prenatal.datasets import make_newborn_screening
 from sklearn_prenatal.metrics import gestational_age_report
 from sklearn_prenatal.newborn import preterm_rate, refit_for_laboratory, rescale_for_laboratory
+from sklearn_prenatal.pipeline import recalibrate
 from sklearn_prenatal.plots import GestationalAgeAgreementDisplay, GestationalAgeResidualDisplay
 
 parser = argparse.ArgumentParser(description="Estimate gestational age in simulated newborns.")
@@ -30,13 +31,14 @@ y = X.pop("ga_delivery")
 cohorts = {
     "internal": make_newborn_screening(args.newborns, random_state=1),
     "external": make_newborn_screening(
-        args.newborns, laboratory="external", preterm_rate=0.09, random_state=2
+        args.newborns, laboratory="external", preterm_rate=0.09, weight_factor=0.92, random_state=2
     ),
 }
 ages = {site: cohort.pop("ga_delivery") for site, cohort in cohorts.items()}
 
 # %%
-# The columns decide the model. Moving one needs no gestational ages from the other laboratory.
+# The columns decide the model. One with analytes moves without any gestational ages from the
+# other laboratory. Model 1 cannot tell lighter from earlier, and needs some dated babies.
 
 inputs = {
     "Model 1": X[["sex", "birth_weight"]],
@@ -48,7 +50,11 @@ for name, columns in inputs.items():
     model = make_pipeline(TukeyParetoScaler(), SplineElasticNetGA())
     models["internal"][name] = model.fit(columns, y)
     restricted = refit_for_laboratory(model, columns, y, available=cohorts["external"])
-    models["external"][name] = rescale_for_laboratory(restricted, cohorts["external"])
+    if name == "Model 1":
+        moved = recalibrate(restricted, cohorts["external"][:100], ages["external"][:100])
+    else:
+        moved = rescale_for_laboratory(restricted, cohorts["external"])
+    models["external"][name] = moved
 print("Splines of Model 3:", ", ".join(models["internal"]["Model 3"][-1].knots_))
 
 # %%
@@ -65,10 +71,11 @@ for (site, cohort), row, side in zip(cohorts.items(), panels, sides, strict=True
     for (name, model), panel in zip(models[site].items(), row, strict=True):
         predicted = model.predict(cohort)
         reports[site, name] = gestational_age_report(truth, predicted, **babies, random_state=0)
+        stated = {"weight_factor": 1} if site == "internal" and name == "Model 1" else {}
         rates[site, name] = {
             "true": (truth < 37).mean(),
             "count": preterm_rate(model, cohort, method="count")["estimate"].item(),
-            **preterm_rate(model, cohort, random_state=0).iloc[0],
+            **preterm_rate(model, cohort, random_state=0, **stated).iloc[0],
         }
         title = f"{name}, {site} (simulated)"
         GestationalAgeResidualDisplay.from_predictions(truth, predicted, name=title, ax=panel)

@@ -11,13 +11,23 @@ def _name_columns(state: dict[str, Any]) -> None:
         state["_columns"] = tuple(state.get("feature_names_in_", positions))
 
 
+def _scaler(state: dict[str, Any]) -> None:
+    _name_columns(state)
+    if "statistics_" in state:
+        state["statistics_"] = state["statistics_"].assign(heavier_sd=float("nan"))
+
+
 def _model(state: dict[str, Any]) -> None:
     _name_columns(state)
     if inputs := state.get("_inputs"):
         state["_inputs"] = {"numbers": inputs["owners"], "encoding": []} | inputs
+        state["calibration_"] = {"intercept": 0.0, "slope": 1.0, "spread": 1.0}
+        # The analytes' own estimate of age cannot be had without the training cohort.
+        state.update(analyte_r2_=float("nan"), _maturity=None, _growth=None, _drifts={})
+        state.update(_age_step=0.0, _odds_offsets=None)
 
 
 FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {
     "SplineElasticNetGA": _model,
-    "TukeyParetoScaler": _name_columns,
+    "TukeyParetoScaler": _scaler,
 }

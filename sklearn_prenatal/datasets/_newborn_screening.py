@@ -38,6 +38,11 @@ _FAMILIES = (
     {"GALT": (8.5, 0.22, 0), "BIO": (120, 0.24, 0.012)},
 )  # fmt: skip
 _NOT_MEASURED_EXTERNALLY = ("ASA", "C16:1OH", "C18:1OH", "GALT", "BIO", "IRT")
+# What growth restriction does: a factor on weight, and made-up changes of the log of analytes
+# (of the odds, for adult haemoglobin). On balance they make a baby look younger.
+_RESTRICTED_WEIGHT = 0.75
+_RESTRICTED_ANALYTES = {"17OHP": 0.15, "TSH": 0.2, "ALA": 0.1, "TYR": 0.1, "C0": 0.15, "C2": 0.1}
+_RESTRICTED_ADULT_HEMOGLOBIN = -0.1
 
 # Gestational age mixes a normal law for term births with a gamma law counted back from 38.5.
 _TERM_MEAN, _TERM_SD = 39.6, 1.1
@@ -63,7 +68,12 @@ def _birth_weights(ga: NDArray, male: NDArray, growth: NDArray) -> NDArray:
 
 
 def _analytes(
-    maturity: NDArray, growth: NDArray, male: NDArray, external: bool, rng: np.random.RandomState
+    maturity: NDArray,
+    growth: NDArray,
+    stress: NDArray,
+    male: NDArray,
+    external: bool,
+    rng: np.random.RandomState,
 ) -> dict[str, NDArray]:
     n = len(maturity)
     feeding = rng.normal(size=n)  # unobserved, and changes how strongly maturity shows
@@ -76,6 +86,7 @@ def _analytes(
             level = slope * responses[k % 3] * (1 + 0.15 * feeding)
             level += spread * (0.55 * shared + 0.83 * rng.normal(size=n))
             level += spread * (0.10 * np.sin(2 * k) * growth + 0.2 * np.cos(3 * k) * (male - 0.5))
+            level += _RESTRICTED_ANALYTES.get(name, 0.0) * stress
             outliers = np.flatnonzero(rng.uniform(size=n) < 0.002)
             level[outliers] += rng.uniform(1, 3, len(outliers))
             if external:
@@ -91,6 +102,8 @@ def make_newborn_screening(
     preterm_rate: float = 0.056,
     laboratory: str = "home",
     weight_factor: float = 1.0,
+    growth_restriction: float = 0.0,
+    analyte_effect: float = 1.0,
     hemoglobins: bool = False,
     random_state: int | np.random.RandomState | None = None,
 ) -> pd.DataFrame:
@@ -112,6 +125,11 @@ def make_newborn_screening(
         noise. Like Shanghai's in the paper, it lacks the haemoglobins and six analytes.
     weight_factor : float, default=1.0
         Multiplies every birth weight, for a population of lighter or heavier babies.
+    growth_restriction : float, default=0.0
+        The share of babies, at any age, who are growth-restricted and so a quarter lighter.
+    analyte_effect : float, default=1.0
+        How far restriction moves the analytes. At 1 it raises 17OHP, TSH, ALA, TYR, C0 and C2 by
+        10 to 22%, and fetal haemoglobin a little. At 0 it changes the weight alone.
     hemoglobins : bool, default=False
         Give the percentages ``hbf``, ``hbf1`` and ``hba`` in place of ``hb_ratio``.
     random_state : int, RandomState or None, default=None
@@ -135,6 +153,8 @@ def make_newborn_screening(
     integer(1).check("n_newborns", n_newborns)
     number(0.01, 0.5).check("preterm_rate", preterm_rate)
     number(0.5, 1.5).check("weight_factor", weight_factor)
+    number(0, 1).check("growth_restriction", growth_restriction)
+    number(0, 5).check("analyte_effect", analyte_effect)
     one_of("home", "external").check("laboratory", laboratory)
     external = laboratory == "external"
     rng = check_random_state(random_state)
@@ -143,18 +163,24 @@ def make_newborn_screening(
     male = rng.uniform(size=n_newborns) < 0.493
     growth = rng.normal(size=n_newborns)
     maturity = ga - 39.3 + 0.62 * rng.normal(size=n_newborns) + 0.1 * growth
+    is_restricted = np.zeros(n_newborns, dtype=bool)
+    if growth_restriction:
+        is_restricted = rng.uniform(size=n_newborns) < growth_restriction
+    factors = weight_factor * np.where(is_restricted, _RESTRICTED_WEIGHT, 1.0)
+    stress = analyte_effect * is_restricted
     table = {
         "ga_delivery": ga,
         "sex": np.where(male, "male", "female"),
-        "birth_weight": (weight_factor * _birth_weights(ga, male, growth)).round(),
+        "birth_weight": (factors * _birth_weights(ga, male, growth)).round(),
     }
-    adult = expit(-1.6 + 2 * np.tanh(maturity / 10) + 0.26 * rng.normal(size=n_newborns))
+    log_odds = -1.6 + 2 * np.tanh(maturity / 10) + 0.26 * rng.normal(size=n_newborns)
+    adult = expit(log_odds + _RESTRICTED_ADULT_HEMOGLOBIN * stress)
     acetylated = rng.uniform(0.10, 0.16, n_newborns)
     if not external and hemoglobins:
         fetal = 95 * (1 - adult)
         table |= {"hbf": fetal * (1 - acetylated), "hbf1": fetal * acetylated, "hba": 95 * adult}
     elif not external:
         table["hb_ratio"] = 1 - adult
-    table |= _analytes(maturity, growth, male, external, rng)
+    table |= _analytes(maturity, growth, stress, male, external, rng)
     absent = _NOT_MEASURED_EXTERNALLY if external else ()
     return pd.DataFrame({name: values for name, values in table.items() if name not in absent})

@@ -5,7 +5,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 
-def _cut_points(predicted: NDArray, smallest: int, widest: float) -> NDArray:
+def completed_weeks(y: NDArray) -> NDArray:
+    """Round down, sparing a whole week that arithmetic has left a hair short."""
+    return np.floor(y + 1e-9)
+
+
+def age_step(y: NDArray) -> float:
+    """Return the step in which ages were recorded: a week, a day, or 0 if finer."""
+    return next((1 / k for k in (1, 7) if np.allclose(k * y, np.round(k * y), 0, 0.05)), 0.0)
+
+
+def cut_points(predicted: NDArray, smallest: int, widest: float) -> NDArray:
     """Cut predictions into groups that are finest among the lowest, where births are few.
 
     Each group holds at least about `smallest` rows, and at most about the share `widest`.
@@ -24,7 +34,7 @@ def _cut_points(predicted: NDArray, smallest: int, widest: float) -> NDArray:
 
 def error_spread(y: NDArray, predicted: NDArray) -> pd.Series:
     """Return the root mean squared error by the level of the prediction."""
-    cuts = _cut_points(predicted, smallest=60, widest=0.1)
+    cuts = cut_points(predicted, smallest=60, widest=0.1)
     table = pd.DataFrame({"predicted": predicted, "square": (y - predicted) ** 2})
     means = table.groupby(np.searchsorted(cuts, predicted)).mean().set_index("predicted")
     return np.sqrt(means["square"]).rename("rmse")
@@ -44,8 +54,8 @@ def error_quantiles(y: NDArray, predicted: NDArray, spread: pd.Series) -> NDArra
 
 def cross_table(y: NDArray, predicted: NDArray) -> pd.DataFrame:
     """Count births by completed week (rows) and by the lower end of a range of predictions."""
-    cuts = _cut_points(predicted, smallest=int(np.clip(len(y) // 10, 5, 40)), widest=0.05)
-    weeks, row = np.unique(np.floor(y + 1e-9), return_inverse=True)
+    cuts = cut_points(predicted, smallest=int(np.clip(len(y) // 10, 5, 40)), widest=0.05)
+    weeks, row = np.unique(completed_weeks(y), return_inverse=True)
     counts = np.zeros((len(weeks), len(cuts) + 1), dtype=int)
     np.add.at(counts, (row, np.searchsorted(cuts, predicted)), 1)
     return pd.DataFrame(
@@ -53,3 +63,45 @@ def cross_table(y: NDArray, predicted: NDArray) -> pd.DataFrame:
         index=pd.Index(weeks, name="completed_weeks"),
         columns=pd.Index([-np.inf, *cuts], name="predicted_above"),
     )
+
+
+def range_cuts(counts: pd.DataFrame) -> NDArray:
+    """Return the predictions that part the ranges of a `cross_table`."""
+    return counts.columns.to_numpy()[1:]
+
+
+def range_centers(counts: pd.DataFrame) -> NDArray:
+    """Return each range's midpoint. The open ones count as twice as wide as their neighbours."""
+    cuts = range_cuts(counts)
+    if len(cuts) < 2:
+        raise ValueError("The model's estimates hardly vary, or it was trained on too few babies.")
+    edges = np.pad(cuts, 1, mode="reflect", reflect_type="odd")
+    return np.r_[edges[0], (cuts[:-1] + cuts[1:]) / 2, edges[-1]]
+
+
+def _weeks_ruled_out(table: NDArray, tail: float) -> NDArray:
+    """Count, for each range, the first weeks of `table` whose predictions seldom reach so high.
+
+    This inverts one-sided rank tests (Neyman's construction). Predictions rise with age, so a
+    sparse week may borrow births from the next ones, and is ruled out if a later week is.
+    """
+    reaching = np.pad(table[:, ::-1].cumsum(axis=1)[:, ::-1].cumsum(axis=0), [(1, 0), (0, 0)])
+    births = reaching[:, 0]
+    ends = np.searchsorted(births, births[:-1] + 2 / tail).clip(max=len(table))
+    pooled = reaching[ends] - reaching[:-1]
+    is_ruled_out = (pooled + 1) / (pooled[:, :1] + 1) <= tail
+    return np.max(is_ruled_out * np.arange(1, len(table) + 1)[:, None], axis=0)
+
+
+def widest_limits(counts: pd.DataFrame) -> tuple[float, float]:
+    """Return the ages of live births, 22 to 43 weeks, or more where the training births went."""
+    return min(counts.index[0], 22), max(counts.index[-1] + 1, 43)
+
+
+def limits_by_range(counts: pd.DataFrame, level: float) -> NDArray:
+    """Return each range's earliest and latest age, which hold `level` in every true week."""
+    table, weeks, tail = counts.to_numpy(), counts.index.to_numpy(), (1 - level) / 2
+    early = _weeks_ruled_out(table, tail)
+    late = _weeks_ruled_out(table[::-1, ::-1], tail)[::-1]
+    first, last = widest_limits(counts)
+    return np.array([np.r_[first, weeks + 1][early], np.r_[last, weeks[::-1]][late]])

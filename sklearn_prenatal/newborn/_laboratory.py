@@ -1,5 +1,6 @@
 """Moving a model to another laboratory."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -10,11 +11,27 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..pipeline import steps_of
-from ..tables import Table
+from .._warnings import collect_warnings, warn
+from ..exceptions import FallbackWarning
+from ..pipeline import final_step, steps_of
+from ..tables import Table, parse_name
 from ._columns import match_columns
 from ._hemoglobin import FRACTIONS, HemoglobinRatio
+from ._maturity import FEWEST_MATURE, LEAST_EXPLAINED, Maturity, measure_growth
+from ._model import SplineElasticNetGA
+from ._predictors import read_predictors
 from ._scaler import TukeyParetoScaler
+
+
+def _shared_splines(splines: Sequence[str], home: Table, kept: Table) -> list[str]:
+    """Drop the analytes that were lost. A name that `home` never had stays, to be refused."""
+
+    def gives(table: Table, name: str) -> bool:
+        is_ratio = parse_name(name).measure == "hb_ratio"
+        return table.find(name) is not None or (is_ratio and table.find("hba") is not None)
+
+    names = [splines] if isinstance(splines, str) else splines
+    return [name for name in names if gives(kept, name) or not gives(home, name)]
 
 
 def refit_for_laboratory(
@@ -28,7 +45,7 @@ def refit_for_laboratory(
     ----------
     model : estimator
         The model, fitted or not. A :class:`HemoglobinRatio` step is skipped if the laboratory
-        lacks the fractions.
+        lacks the fractions, and so are the `splines` of analytes that it lacks.
     X : DataFrame
         The training cohort.
     y : array-like
@@ -69,17 +86,25 @@ def refit_for_laboratory(
     if names and None in (theirs.find("hbf"), theirs.find("hba")):
         model.set_params(**dict.fromkeys(names, "passthrough"))
         shared[[p for p in map(home.find, FRACTIONS) if p is not None]] = False
+    kept = home.like(home.frame.loc[:, shared])
+    for name, splines in params.items():
+        if name.rpartition("__")[2] == "splines" and splines is not None:
+            model.set_params(**{name: _shared_splines(splines, home, kept)})
     if not shared.any():
         raise ValueError(f"The laboratory has none of the training columns: {theirs.names[:12]}.")
-    return model.fit(home.frame.loc[:, shared], y, **fit_params)
+    return model.fit(kept.frame, y, **fit_params)
 
 
 def rescale_for_laboratory(
     model: BaseEstimator, X: Any, *, align: str = "heavier", birth_weight: bool = False
 ) -> BaseEstimator:
-    """Return a copy of `model` that fences and scales by another laboratory's own statistics.
+    """Return a copy of `model` for another laboratory's assays and its babies' growth.
 
-    This removes differences of unit and calibration between assays.
+    The analytes are fenced and scaled by the laboratory's own statistics, which removes
+    differences of unit and calibration. Then the weights of the babies whom the analytes call
+    mature are compared with the training cohort's, and the copy reads each weight at the same
+    centile of the training cohort. So a lighter population is not dated earlier. That step needs
+    analytes that tell age well (``analyte_r2_`` from 0.4); a warning says if it was left out.
 
     Parameters
     ----------
@@ -92,8 +117,8 @@ def rescale_for_laboratory(
         erases the part of a difference that is due to prematurity. The heavier half of any
         population is nearly all born at term. A scaler without birth weight can only align all.
     birth_weight : bool, default=False
-        Rescale birth weight too, as the paper does. Grams are the same everywhere, so this erases
-        real differences in prematurity.
+        Rescale birth weight like an analyte, as the paper does, in place of the correction for
+        growth. This erases real differences in prematurity.
 
     Returns
     -------
@@ -103,6 +128,7 @@ def rescale_for_laboratory(
     See Also
     --------
     refit_for_laboratory : The step before, where the laboratory lacks some analytes.
+    sklearn_prenatal.pipeline.recalibrate : The step after, where some babies are dated.
     """
     check_is_fitted(model)
     model = deepcopy(model)
@@ -110,7 +136,87 @@ def rescale_for_laboratory(
     scaler = next((step for step in steps if isinstance(step, TukeyParetoScaler)), None)
     if scaler is None:
         raise TypeError("model must be a TukeyParetoScaler, or have one as a step of a Pipeline.")
+    estimator = steps[-1] if isinstance(steps[-1], SplineElasticNetGA) else None
+    if estimator is not None and estimator._drifts:
+        raise ValueError("Rescaling would undo this model's recalibration. Rescale it first.")
+    unscaled, trained = X, deepcopy(scaler)
     for step in steps[: steps.index(scaler)]:
-        X = step.transform(X)
-    scaler.rescale(X, align=align, birth_weight=birth_weight)
+        unscaled = step.transform(unscaled)
+    scaler.rescale(unscaled, align=align, birth_weight=birth_weight)
+    if estimator is None or "birth_weight" not in estimator._inputs["roles"]:
+        return model
+    estimator._growth = None
+    if birth_weight:
+        return model
+    if (maturity := estimator._telling_maturity()) is None:
+        _warn_of_no_correction(why_growth_is_unknown(estimator))
+        return model
+    with collect_warnings():  # rescaling has told of the faults in X
+        if align == "heavier":
+            names = [estimator._inputs["names"][j] for j in maturity.inputs]
+            _give_back_age(scaler, trained, unscaled, maturity, names)
+        columns = read_predictors(estimator._read(final_step(model, X)[1]), estimator._inputs)
+    estimates, weights = (
+        maturity.estimate(columns)[0],
+        columns[estimator._inputs["roles"].index("birth_weight")],
+    )
+    estimator._growth = measure_growth(maturity, estimates, weights, no_weight(model))
+    if estimator._growth is None:
+        _warn_of_no_correction(f"Fewer than {FEWEST_MATURE} mature babies have a birth weight.")
     return model
+
+
+def _give_back_age(
+    scaler: TukeyParetoScaler,
+    trained: TukeyParetoScaler,
+    X: Any,
+    maturity: Maturity,
+    names: list[str],
+) -> None:
+    """Undo as much of the rescaling as is plainly age: even the heavier half may be younger."""
+    scaled = scaler.get_feature_names_out()[scaler._scaled]
+    before, after = (step.transform(X)[scaled].mean() for step in (trained, scaler))
+    age = maturity.age_in_changes((before - after).reindex(names).to_numpy())
+    age_by_column = pd.Series(age, names).reindex(scaled, fill_value=0).to_numpy()
+    scaler.statistics_["center"] -= age_by_column * scaler.statistics_["scale"]
+
+
+def _warn_of_no_correction(cause: str) -> None:
+    warn(
+        f"{cause} Birth weights are read as in the training cohort, so lighter babies will be "
+        "dated too early. pipeline.recalibrate corrects that from a few dated babies.",
+        FallbackWarning,
+    )
+
+
+def why_growth_is_unknown(estimator: SplineElasticNetGA) -> str:
+    """Say why a model cannot tell a lighter population from an earlier one."""
+    if np.isnan(estimator.analyte_r2_):
+        return (
+            "This model was saved by release 0.1.0, which did not learn to tell lighter babies "
+            "from earlier ones: refit it."
+        )
+    if estimator._maturity is None:
+        return "This model has no analytes by which to tell lighter babies from earlier ones."
+    return (
+        f"This model's analytes explain {max(estimator.analyte_r2_, 0):.0%} of the variance of "
+        f"age, and it takes {LEAST_EXPLAINED:.0%} to tell lighter babies from earlier ones."
+    )
+
+
+def no_weight(model: BaseEstimator) -> float:
+    """Return what a birth weight of 0 g would be when it reaches the last step of `model`."""
+    *transformers, estimator = steps_of(model)
+    j = estimator._inputs["roles"].index("birth_weight")
+    zero = 0.0
+    for step in transformers:
+        if isinstance(step, TukeyParetoScaler) and "birth_weight" in step._roles:
+            statistics = step.statistics_.iloc[step._roles.index("birth_weight")]
+            zero = (zero - statistics["center"]) / statistics["scale"]
+    mean, sd = estimator._basis["center"][j + 1], estimator._basis["scale"][j + 1]
+    if not 0.03 < sd / (mean - zero or np.nan) < 1:
+        raise ValueError(
+            "Allowing for growth needs birth weights that vary, and that no step but a "
+            "TukeyParetoScaler has transformed."
+        )
+    return float(zero)

@@ -12,6 +12,7 @@ from ..exceptions import InvalidValueError, MissingDataWarning
 from ..tables import (
     MEASURES,
     Table,
+    abridged,
     covariate_names,
     encode_covariates,
     learn_covariates,
@@ -121,6 +122,22 @@ def unpenalized_inputs(table: Table, learnt: dict[str, Any], names: Sequence[str
     names = [names] if isinstance(names, str) else names
     present = [name for name in names if table.has(name) or name not in ("sex", "birth_weight")]
     return np.isin(learnt["owners"], [table.position(name) for name in present])
+
+
+def spline_inputs(
+    table: Table, learnt: dict[str, Any], names: Sequence[str] | None
+) -> list[int] | None:
+    """Return the inputs that the named columns give, and refuse any that can have no spline."""
+    if names is None:
+        return None
+    found = []
+    for name in [names] if isinstance(names, str) else names:
+        if (position := table.find(name)) not in learnt["numbers"]:
+            raise ValueError(
+                f"splines names {name!r}, which is none of the analytes: {abridged(table.names)}."
+            )
+        found.append(learnt["numbers"].index(position))
+    return found
 
 
 def read_predictors(table: Table, learnt: dict[str, Any]) -> list[NDArray]:

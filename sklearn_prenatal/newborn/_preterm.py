@@ -1,28 +1,38 @@
-"""The preterm birth rate of a population whose gestational ages are unknown."""
+"""Preterm birth, of a population and of each baby, where gestational ages are unknown."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtr
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from .._validation import SHARE, integer, one_of
+from .._validation import NONE, SHARE, Rule, integer, number, one_of
 from .._warnings import collect_warnings, warn
-from ..exceptions import MissingDataWarning, UnitError
-from ..metrics._intervals import Row, as_report, share_row
-from ..pipeline import final_step
-from ..tables import MEASURES
-from ._held_out import spread_at
+from ..exceptions import FallbackWarning, MissingDataWarning
+from ..metrics._intervals import Row, as_report, normal_row, share_row
+from ..pipeline import final_step, last_step
+from ._assays import LIMIT_FOR_ESTIMATES, LIMIT_FOR_RATES
+from ._calibration import TERM, Drift, with_offset
+from ._held_out import range_centers, range_cuts
+from ._laboratory import no_weight, why_growth_is_unknown
 from ._model import SplineElasticNetGA
 
-_TERM = 37
 _MIN_BIRTHS = 10
 _MIN_POPULATION = 30  # with fewer, the bootstrap and the answer would be mostly the prior's
 _STEP_WEEKS = np.arange(31, 43)
 _STEP_SD = 0.3  # of the log of the ratio of the two populations' births, from a week to the next
+_USUAL_WEIGHT_FACTORS = (0.75, 1.05)
+_FACTORS = Rule(
+    lambda given: (
+        np.shape(given) in [(), (2,)]
+        and all(map(number(0.5, 1.5).allows, np.ravel(given).tolist()))
+    ),
+    "a number from 0.5 to 1.5, or a pair of such",
+)
 
 
 def _label_shift_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDArray:
@@ -63,50 +73,188 @@ def _label_shift_rates(weeks: NDArray, tables: NDArray, counts: NDArray) -> NDAr
         message = "The preterm rate did not settle: the predictions are unlike the training ones."
         warn(message, ConvergenceWarning)
     by_week = weights[:, 0] * tables.sum(axis=2)
-    return by_week[:, weeks < _TERM].sum(axis=1) / by_week.sum(axis=1)
+    return by_week[:, weeks < TERM].sum(axis=1) / by_week.sum(axis=1)
+
+
+class _Evidence(NamedTuple):
+    """A population's estimates, and how such estimates fell in each true week of training."""
+
+    estimates: NDArray
+    held_out: pd.DataFrame
+    drift: dict[str, Any] | None = None
+
+
+def _refuse_small_training(held_out: pd.DataFrame) -> None:
+    births = held_out.sum(axis=1)
+    preterm, term = births[births.index < TERM].sum(), births[births.index >= TERM].sum()
+    if min(preterm, term) < _MIN_BIRTHS or held_out.shape[1] < 2:
+        raise ValueError(
+            f"The adjusted rate needs a model whose predictions vary, trained on ages in weeks "
+            f"with at least {_MIN_BIRTHS} births on each side of {TERM}. This one saw {preterm} "
+            f"before and {term} after. method='count' needs none."
+        )
+
+
+def _refuse_small_population(n: int) -> None:
+    if n < _MIN_POPULATION:
+        raise ValueError(f"The adjusted rate needs at least {_MIN_POPULATION} newborns, not {n}.")
+
+
+def _blurred(tables: NDArray, held_out: pd.DataFrame, noises: NDArray) -> NDArray:
+    """Add normal noise of each replicate's SD to the held-out estimates that it counts."""
+    gaps = np.r_[-np.inf, range_cuts(held_out), np.inf] - range_centers(held_out)[:, None]
+    return tables @ np.diff(ndtr(gaps / np.maximum(noises, 1e-9)[:, None, None]))
 
 
 def _adjusted(
-    held_out: pd.DataFrame, predicted: NDArray, level: float, n_bootstrap: int, random_state: Any
+    evidence: _Evidence, level: float, n_bootstrap: int, rng: np.random.RandomState
 ) -> Row:
-    weeks, table = held_out.index.to_numpy(), held_out.to_numpy()
-    preterm, term = table[weeks < _TERM].sum(), table[weeks >= _TERM].sum()
-    if min(preterm, term) < _MIN_BIRTHS or table.shape[1] < 2:
-        raise ValueError(
-            f"The adjusted rate needs a model whose predictions vary, trained on ages in weeks "
-            f"with at least {_MIN_BIRTHS} births on each side of {_TERM}. This one saw {preterm} "
-            f"before and {term} after. method='count' needs none."
-        )
-    if len(predicted) < _MIN_POPULATION:
-        raise ValueError(
-            f"The adjusted rate needs at least {_MIN_POPULATION} newborns, not {len(predicted)}."
-        )
-    ranges = np.searchsorted(held_out.columns.to_numpy()[1:], predicted)
-    counts = np.bincount(ranges, minlength=table.shape[1])
+    """Return the rate and its limits. Replicate 0 is the data as they are."""
+    _refuse_small_population(len(evidence.estimates))
+    held_out, table = evidence.held_out, evidence.held_out.to_numpy()
     # The Bayesian bootstrap, since it leaves no range of predictions empty.
-    rng = check_random_state(random_state)
-    tables = rng.standard_gamma(table, (n_bootstrap, *table.shape))
-    populations = rng.standard_gamma(counts, (n_bootstrap, len(counts)))
-    rates = _label_shift_rates(weeks, tables, populations)
+    tables = np.vstack([table[None], rng.standard_gamma(table, (n_bootstrap, *table.shape))])
+    shifts = np.zeros(n_bootstrap + 1)
+    if evidence.drift:
+        drift = Drift(**evidence.drift)
+        drawn_shifts, drawn_noises = drift.draw(n_bootstrap, rng)
+        shifts = np.r_[drift.shift, drawn_shifts]
+        tables = _blurred(tables, held_out, np.r_[drift.noise, drawn_noises])
+    cuts = range_cuts(held_out) + shifts[:, None]
+    below = np.searchsorted(np.sort(evidence.estimates), cuts, side="right")
+    counts = np.diff(below, prepend=0, append=len(evidence.estimates))
+    counts = np.vstack([counts[0], rng.standard_gamma(counts[1:])])
+    weeks = held_out.index.to_numpy()
+    # Alone, so that the estimate does not depend on when the replicates settle.
+    (estimate,) = _label_shift_rates(weeks, tables[:1], counts[:1])
+    rates = _label_shift_rates(weeks, tables[1:], counts[1:])
     lower, upper = np.quantile(rates, [(1 - level) / 2, (1 + level) / 2], method="weibull")
-    return _label_shift_rates(weeks, table[None], counts[None])[0], lower, upper
+    return estimate, lower, upper
 
 
-def _usable_predictions(model: SplineElasticNetGA, X: Any) -> NDArray:
-    """Predict, leaving out rows that lack so much that they would pass for average births."""
-    with collect_warnings() as held:
-        predicted, std = model.predict(X, return_std=True)
-    # The variance beyond that of a complete row is what the blanks add.
-    usable = std**2 <= 1.25 * spread_at(model.error_spread_, predicted) ** 2
-    if not usable.any():
+def _is_usable(usual: NDArray | float, added: NDArray) -> NDArray:
+    """Leave out rows whose blanks add so much variance that they would pass for average births."""
+    return added <= usual / 4
+
+
+def _from_model(estimator: SplineElasticNetGA, columns: list[NDArray]) -> _Evidence:
+    estimates = estimator._estimate(columns)
+    usable = estimates[_is_usable(*estimator._variances(columns, estimates))]
+    return _Evidence(usable, estimator.held_out_counts_, estimator._drifts.get("model"))
+
+
+def _gather(model: BaseEstimator, columns: list[NDArray], weight_factor: Any) -> list[_Evidence]:
+    """Return the evidence for the estimate, then any for other growth that is to be allowed for."""
+    estimator = last_step(model)
+    roles = estimator._inputs["roles"]
+    if weight_factor is None:
+        if maturity := estimator._telling_maturity():
+            estimates, added = maturity.estimate(columns)
+            usable = estimates[_is_usable(maturity.mean_squared_error, added)]
+            return [_Evidence(usable, maturity.counts, estimator._drifts.get("analytes"))]
+        if "birth_weight" not in roles:
+            return [_from_model(estimator, columns)]
+        weight_factor = _suppose_weight_factor(estimator)
+
+    lowest, highest = np.min(weight_factor), np.max(weight_factor)
+    j, zero, found = roles.index("birth_weight"), no_weight(model), []
+    for factor in dict.fromkeys([np.clip(1, lowest, highest), lowest, highest]):
+        weights = zero + (columns[j] - zero) / factor
+        found.append(_from_model(estimator, [*columns[:j], weights, *columns[j + 1 :]]))
+    return found
+
+
+def _suppose_weight_factor(estimator: SplineElasticNetGA) -> tuple[float, float]:
+    cause = why_growth_is_unknown(estimator)
+    if np.isnan(estimator.analyte_r2_):
+        raise ValueError(
+            f"{cause} Or state how their weights compare with the training cohort's at the same "
+            "age: weight_factor=1 takes them to be alike, as that release did."
+        )
+    lowest, highest = _USUAL_WEIGHT_FACTORS
+    warn(
+        f"{cause} The estimate takes them to grow like the training cohort, and the interval "
+        f"allows for weights {lowest} to {highest} times as high. State weight_factor, or use "
+        "pipeline.recalibrate on a few dated babies.",
+        FallbackWarning,
+    )
+    return lowest, highest
+
+
+def _predictions(estimator: SplineElasticNetGA, columns: list[NDArray]) -> tuple[NDArray, NDArray]:
+    """Return the usable rows' estimates and errors, as ``predict`` gives them."""
+    columns = estimator._correct_growth(columns)
+    estimates = estimator._estimate(columns)
+    usable = _is_usable(*estimator._variances(columns, estimates))
+    return estimator._on_line(estimates[usable]), estimator._std(columns, estimates)[usable]
+
+
+def _mean_probability(
+    estimator: SplineElasticNetGA, predicted: NDArray, std: NDArray, level: float
+) -> Row:
+    """Average the probabilities, at the odds that the dated babies allow."""
+    _refuse_small_population(len(predicted))
+    chances = estimator._share_before(TERM, predicted, std)
+    offsets = np.quantile(estimator._odds_offsets, [0.5, (1 - level) / 2, (1 + level) / 2])
+    estimate, lower, upper = (with_offset(chances, offset).mean() for offset in offsets)
+    _, _, chance = normal_row(0, chances.var() / len(chances), level)  # of who was sampled
+    down, up = np.hypot([estimate - lower, upper - estimate], chance)
+    return estimate, max(estimate - down, 0), min(estimate + up, 1)
+
+
+def _tell_of_rows_left_out(held: list[Warning], n_usable: int, n_rows: int) -> None:
+    if not n_usable:
         causes = " ".join(map(str, held))
         raise ValueError(f"{causes} Every row lacks too much: see refit_for_laboratory.")
     for warning in held:
         message = str(warning)
-        if isinstance(warning, MissingDataWarning) and not usable.all():
-            message += f" {(~usable).sum()} that lack too much were left out of the rate."
+        if isinstance(warning, MissingDataWarning) and n_usable < n_rows:
+            message += f" {n_rows - n_usable} that lack too much were left out of the rate."
         warn(message, type(warning))
-    return predicted[usable]
+
+
+def _final_model(model: BaseEstimator, X: Any) -> tuple[SplineElasticNetGA, Any]:
+    estimator, X = final_step(model, X)
+    if not isinstance(estimator, SplineElasticNetGA):
+        raise TypeError(f"model must end in a SplineElasticNetGA, not {type(estimator).__name__}.")
+    return estimator, X
+
+
+def preterm_probability(model: BaseEstimator, X: Any) -> NDArray:
+    """Return each baby's probability of having been born before 37 weeks.
+
+    The probabilities hold in a population like the training one, or like the babies that the
+    model was recalibrated on. Elsewhere their mean leans towards that population's rate.
+
+    Parameters
+    ----------
+    model : SplineElasticNetGA, or a Pipeline or search that ends in one
+        A fitted model.
+    X : DataFrame or array-like
+        The newborns, as `model` takes them.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        Probabilities from 0 to 1.
+
+    See Also
+    --------
+    preterm_rate : The rate of a whole population.
+    sklearn_prenatal.pipeline.predict_cdf : The same for any other age.
+
+    Examples
+    --------
+    >>> from sklearn_prenatal.datasets import make_newborn_screening
+    >>> from sklearn_prenatal.newborn import SplineElasticNetGA, preterm_probability
+    >>> cohort = make_newborn_screening(5000, random_state=0)
+    >>> X = cohort[["sex", "birth_weight"]]
+    >>> model = SplineElasticNetGA().fit(X, cohort["ga_delivery"])
+    >>> preterm_probability(model, X[:2].assign(birth_weight=[1500, 3800])).round(1).tolist()
+    [1.0, 0.0]
+    """
+    estimator, X = _final_model(model, X)
+    return estimator.predict_cdf(X, TERM)
 
 
 def preterm_rate(
@@ -114,6 +262,7 @@ def preterm_rate(
     X: Any,
     *,
     method: str = "adjusted",
+    weight_factor: float | tuple[float, float] | None = None,
     level: float = 0.95,
     n_bootstrap: int = 1000,
     random_state: int | np.random.RandomState | None = None,
@@ -123,8 +272,14 @@ def preterm_rate(
     Estimates of gestational age shrink towards the training population, so both counting those
     under 37 weeks and averaging probabilities are biased. The default instead finds the
     distribution of ages that best explains the predictions, given how the model's held-out
-    predictions were spread for each true week. It assumes that babies of one gestational age
-    look alike in both populations.
+    predictions were spread for each true week.
+
+    Birth weight cannot tell a lighter population from an earlier one, so those predictions are
+    made from sex and the analytes alone. Their levels at each age must be alike in both
+    populations, unless the model was recalibrated on local babies. Where the analytes tell too
+    little (``analyte_r2_`` under 0.4), weight is used after all, with a warning, and the interval
+    allows for a `weight_factor` from 0.75 to 1.05. Once such a model is recalibrated, the rate is
+    the mean probability, and `X` must be the population that the dated babies came from.
 
     Parameters
     ----------
@@ -136,8 +291,13 @@ def preterm_rate(
     method : {"adjusted", "count"}, default="adjusted"
         ``"count"`` is the paper's share of estimates under 37 weeks, with an exact binomial
         interval that knows nothing of its bias.
+    weight_factor : float or pair of float, optional
+        Use birth weight, taking these babies to weigh this many times what training babies of
+        their age did. For a range the interval covers all of it, and the estimate is that of the
+        factor nearest to 1.
     level : float, default=0.95
-        Confidence level. The adjusted interval reflects the sizes of both cohorts.
+        Confidence level. The adjusted interval reflects the sizes of both cohorts, and the number
+        of babies in any recalibration.
     n_bootstrap : int, default=1000
         Replicates behind the adjusted interval.
     random_state : int, RandomState or None, default=None
@@ -148,34 +308,57 @@ def preterm_rate(
     pandas.DataFrame
         The row ``preterm_rate`` with ``estimate``, ``lower`` and ``upper``, as fractions.
 
+    Raises
+    ------
+    UnitError
+        If an analyte's unit or assay differs from the training cohort's.
+
     See Also
     --------
     rescale_for_laboratory : Use it first if the population's assays differ.
+    preterm_probability : Each baby's own probability.
 
     Examples
     --------
     >>> from sklearn_prenatal.datasets import make_newborn_screening
     >>> from sklearn_prenatal.newborn import SplineElasticNetGA, preterm_rate
     >>> train = make_newborn_screening(20000, random_state=0)
-    >>> new = make_newborn_screening(20000, preterm_rate=0.12, random_state=1)
-    >>> inputs = ["sex", "birth_weight", "hb_ratio"]
+    >>> new = make_newborn_screening(20000, preterm_rate=0.12, weight_factor=0.9, random_state=1)
+    >>> inputs = ["sex", "birth_weight", "hb_ratio", "17OHP", "C4DC"]
     >>> model = SplineElasticNetGA().fit(train[inputs], train["ga_delivery"])
     >>> preterm_rate(model, new[inputs], random_state=0).round(2)
                   estimate  lower  upper
-    preterm_rate      0.12   0.11   0.13
+    preterm_rate      0.11    0.1   0.13
     """
     one_of("adjusted", "count").check("method", method)
     SHARE.check("level", level)
     integer(1).check("n_bootstrap", n_bootstrap)
-    estimator, X = final_step(model, X)
-    if not isinstance(estimator, SplineElasticNetGA):
-        raise TypeError(f"model must end in a SplineElasticNetGA, not {type(estimator).__name__}.")
-    predicted = _usable_predictions(estimator, X)
-    typical, weeks = np.median(predicted), MEASURES["ga_delivery"]
-    if not weeks.lowest <= typical <= weeks.highest:
-        raise UnitError(f"The model must predict weeks, but its median estimate is {typical:g}.")
-    if method == "count":
-        row = share_row(predicted < _TERM, level)
-    else:
-        row = _adjusted(estimator.held_out_counts_, predicted, level, n_bootstrap, random_state)
-    return as_report({"preterm_rate": row})
+    (NONE | _FACTORS).check("weight_factor", weight_factor)
+    estimator, X = _final_model(model, X)
+    estimator._require_weeks()
+    has_weight, is_recalibrated = (
+        "birth_weight" in estimator._inputs["roles"],
+        bool(estimator._drifts),
+    )
+    if weight_factor is not None and (method == "count" or is_recalibrated or not has_weight):
+        raise ValueError(
+            "weight_factor is for the adjusted rate of a model that has birth weight and is not "
+            "recalibrated."
+        )
+    if method == "adjusted":
+        _refuse_small_training(estimator.held_out_counts_)
+    # Dated babies have already measured a slight change of assay.
+    limit = LIMIT_FOR_ESTIMATES if is_recalibrated else LIMIT_FOR_RATES
+    with collect_warnings() as held:
+        columns = estimator._read_inputs(estimator._read(X), limit)
+    goes_by_weight = has_weight and not estimator._telling_maturity()
+    if method == "count" or (is_recalibrated and goes_by_weight):
+        predicted, std = _predictions(estimator, columns)
+        _tell_of_rows_left_out(held, len(predicted), len(columns[0]))
+        if method == "count":
+            return as_report({"preterm_rate": share_row(predicted < TERM, level)})
+        return as_report({"preterm_rate": _mean_probability(estimator, predicted, std, level)})
+    evidence, rng = _gather(model, columns, weight_factor), check_random_state(random_state)
+    _tell_of_rows_left_out(held, len(evidence[0].estimates), len(columns[0]))
+    rates, lowers, uppers = np.transpose([_adjusted(e, level, n_bootstrap, rng) for e in evidence])
+    return as_report({"preterm_rate": (rates[0], lowers.min(), uppers.max())})

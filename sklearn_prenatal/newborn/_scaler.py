@@ -17,7 +17,7 @@ from ..exceptions import ExtrapolationWarning, InvalidValueError
 from ..tables import Table, as_frame, as_table, column_name, input_names, parse_name
 from ._columns import read_later_table, read_training_table, roles
 
-_STATISTICS = ["lower", "upper", "zero", "center", "scale", "heavier_mean"]
+_STATISTICS = ["lower", "upper", "zero", "center", "scale", "heavier_mean", "heavier_sd"]
 _ENOUGH_ROWS = 20  # to tell another unit from a few extreme babies
 _FEWEST_TO_RESCALE = 30  # below this a mean is off by a fifth of an SD, and quartiles by more
 
@@ -41,7 +41,9 @@ def _statistics(x: NDArray, role: str, k: float, heavier: NDArray) -> tuple[floa
     center = x.mean() if x.size else 0.0
     scale = np.sqrt(x.std(ddof=1)) if x.size and x.max() > x.min() else 1.0
     heavier_mean = (x[heavier].mean() - center) / scale if heavier.any() else np.nan
-    return lower, upper, zero, center, scale, heavier_mean
+    varies = heavier.any() and np.ptp(x[heavier]) > 0
+    heavier_sd = x[heavier].std(ddof=1) if varies else np.nan
+    return lower, upper, zero, center, scale, heavier_mean, heavier_sd
 
 
 class TukeyParetoScaler(TransformerMixin, Estimator):
@@ -78,8 +80,8 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
     statistics_ : pandas.DataFrame
         For each scaled column: the ``lower`` and ``upper`` bounds, the value that stands in for
         ``zero`` (NaN where no log is taken), and the ``center`` and ``scale`` applied last.
-        ``heavier_mean`` is the scaled mean of the heavier half of the babies, for
-        :func:`rescale_for_laboratory`.
+        ``heavier_mean`` (scaled) and ``heavier_sd`` (not) describe the heavier half of the babies,
+        for :func:`rescale_for_laboratory`.
     feature_names_in_ : ndarray of str
         The columns seen at fit, if they had names.
     n_features_in_ : int
@@ -176,10 +178,17 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
                 f"{counts.idxmin()!r} has {counts.min()}. For one that is not measured, call "
                 "refit_for_laboratory first."
             )
-        own, trained = self._learn(values), self.statistics_["heavier_mean"]
+        own, trained = self._learn(values), self.statistics_
         if align == "heavier":
-            own["center"] += (own["heavier_mean"] - trained).fillna(0.0) * own["scale"]
-        self.statistics_.loc[changed] = own.assign(heavier_mean=trained).loc[changed]
+            mean = own["center"] + own["heavier_mean"] * own["scale"]
+            # The SD of everyone would also grow with the share of preterm births.
+            scale = trained["scale"] * np.sqrt(own["heavier_sd"] / trained["heavier_sd"])
+            own["scale"] = scale.fillna(own["scale"])
+            own["center"] = (mean - trained["heavier_mean"] * own["scale"]).fillna(own["center"])
+        else:
+            own["heavier_sd"] = trained["heavier_sd"] * (own["scale"] / trained["scale"]) ** 2
+        own["heavier_mean"] = trained["heavier_mean"]
+        self.statistics_.loc[changed] = own.loc[changed]
         return self
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from .._numerics.gram import accumulate, gram_index
 from .._numerics.gram_path import Fit, fit_elastic_net
+from .._warnings import warn
+from ..exceptions import FallbackWarning
 from . import _design as design
 from ._folds import Split, dealt_splits, fold_moments
 lazy from ._model import SplineElasticNetGA
@@ -22,15 +24,18 @@ class Trained(NamedTuple):
     coef: pd.Series  # the intercept first
     ranking: pd.Series
     fit: Fit
+    splits: list[Split]
     held_out_y: NDArray
     held_out_predictions: NDArray
 
 
-def _refuse_large_design(model: SplineElasticNetGA, inputs: dict[str, Any], n_folds: int) -> None:
+def _refuse_large_design(
+    model: SplineElasticNetGA, inputs: dict[str, Any], n_folds: int, n_splines: int
+) -> None:
     """Judge from the shape alone, supposing that no knots tie."""
     roles, widths = inputs["roles"], np.bincount(inputs["owners"])
     n_analytes = roles.count("analyte") + roles.count("hb_ratio")
-    n_splines = min(model.n_splines, n_analytes) + roles.count("birth_weight")
+    n_splines = min(n_splines, n_analytes) + roles.count("birth_weight")
     single = np.flatnonzero(widths == 1)
     widths[single[:n_splines]] = model.n_knots - 1
     n_terms = design.count_terms(widths, model.interactions)
@@ -50,7 +55,11 @@ def _refuse_large_design(model: SplineElasticNetGA, inputs: dict[str, Any], n_fo
 
 
 def _choose_knots(
-    model: SplineElasticNetGA, columns: list[NDArray], y: NDArray, inputs: dict[str, Any]
+    model: SplineElasticNetGA,
+    columns: list[NDArray],
+    y: NDArray,
+    inputs: dict[str, Any],
+    named: list[int] | None,
 ) -> tuple[dict[int, NDArray], pd.Series]:
     rho2, roles = design.rank_inputs(columns, y), inputs["roles"]
     order = np.argsort(-rho2, kind="stable")
@@ -62,7 +71,13 @@ def _choose_knots(
     weight = [j for j in order if roles[j] == "birth_weight"]
     analytes = [j for j in order if roles[j] in ("analyte", "hb_ratio")]
     knots = design.place_knots(columns, weight, 1, model.n_knots)
-    knots |= design.place_knots(columns, analytes, model.n_splines, model.n_knots)
+    if named is None:
+        knots |= design.place_knots(columns, analytes, model.n_splines, model.n_knots)
+    else:
+        analytes = [j for j in analytes if j in named]
+        knots |= design.place_knots(columns, analytes, len(analytes), model.n_knots)
+        if straight := [inputs["names"][j] for j in analytes if j not in knots]:
+            warn(f"{straight} have too few distinct values for a spline.", FallbackWarning)
     return knots, pd.Series(rho2, inputs["names"], name="rho2").iloc[order]
 
 
@@ -72,13 +87,18 @@ def train(
     y: NDArray,
     inputs: dict[str, Any],
     free: NDArray,
+    named: list[int] | None,
     splits: list[Split] | None,
 ) -> Trained:
-    """Fit with the settings of `model`. `free` marks the unpenalised columns."""
+    """Fit with the settings of `model`. `free` marks the unpenalised columns.
+
+    `named` lists the columns that get a spline, or is None to choose them by rank.
+    """
     if not columns:
         raise ValueError("The table has no predictor that varies.")
-    _refuse_large_design(model, inputs, len(splits) if splits else min(model.cv, len(y)))
-    knots, ranking = _choose_knots(model, columns, y, inputs)
+    n_folds = len(splits) if splits else min(model.cv, len(y))
+    _refuse_large_design(model, inputs, n_folds, model.n_splines if named is None else len(named))
+    knots, ranking = _choose_knots(model, columns, y, inputs, named)
     basis = design.learn_basis(columns, knots)
     sources = design.base_sources(len(columns), knots)
     owners = np.append(inputs["owners"], -1)[sources]
@@ -119,4 +139,6 @@ def train(
     labels = [" * ".join(filter(None, [names[i], names[j]])) for i, j in terms]
     coef = pd.Series(design.on_input_scale(weights, terms, basis), labels, name="coef")
     held_out_y = np.concatenate([y[test] for _, test in splits])
-    return Trained(basis, weights, coef, ranking, fit, held_out_y, np.concatenate(predictions))
+    return Trained(
+        basis, weights, coef, ranking, fit, splits, held_out_y, np.concatenate(predictions)
+    )

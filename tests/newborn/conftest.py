@@ -31,3 +31,11 @@ def model(simulate):
     """A fitted Model 3, which tests must not change."""
     pipeline = make_pipeline(TukeyParetoScaler(), SplineElasticNetGA(n_splines=3))
     return pipeline.fit(*simulate(79_000))
+
+
+@pytest.fixture(scope="session")
+def model_1(simulate):
+    """A fitted model of sex and birth weight alone, which tests must not change."""
+    X, y = simulate(20_000)
+    pipeline = make_pipeline(TukeyParetoScaler(), SplineElasticNetGA())
+    return pipeline.fit(X[["sex", "birth_weight"]], y)

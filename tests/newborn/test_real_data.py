@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler
-from sklearn_prenatal.exceptions import PrenatalWarning
-from sklearn_prenatal.newborn import rescale_for_laboratory
+from sklearn_prenatal.exceptions import FallbackWarning, PrenatalWarning
+from sklearn_prenatal.newborn import preterm_rate, rescale_for_laboratory
+from sklearn_prenatal.pipeline import predict_interval, recalibrate
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.MissingDataWarning")
 
@@ -35,28 +36,43 @@ def test_cross_validated_error_of_models_1_and_3(placenta, n_columns, most):
     assert error <= most
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        pytest.param({"unpenalized": ()}, id="all penalised"),
-        pytest.param(
-            {},
-            id="default",
-            marks=pytest.mark.xfail(
-                raises=AssertionError,
-                strict=True,
-                reason="45% of biobank B is growth-restricted against 11% of A, and the default "
-                "model goes by birth weight alone there: the bias is -1.15 weeks.",
-            ),
-        ),
-    ],
-)
-def test_bias_from_biobank_a_to_b(placenta, options):
+def test_bias_from_biobank_a_to_b_with_every_term_penalised(placenta):
     X, y, in_a = placenta
-    model = pipeline(**options).fit(X[in_a], y[in_a])
-    bias = (model.predict(X[~in_a]) - y[~in_a]).mean()
-    print(f"Biobank A to B, {options}: bias {bias:+.2f}")
-    assert abs(bias) < 0.5
+    model = pipeline(unpenalized=()).fit(X[in_a], y[in_a])
+    assert abs((model.predict(X[~in_a]) - y[~in_a]).mean()) < 0.5
+
+
+@pytest.mark.parametrize("from_a", [True, False], ids=["A to B", "B to A"])
+def test_thirty_dated_babies_move_a_model_between_biobanks(placenta, from_a):
+    """45% of biobank B is growth-restricted against 11% of A, and the analytes say little."""
+    X, y, in_a = placenta
+    model = pipeline().fit(X[in_a == from_a], y[in_a == from_a])
+    X, y = X[in_a != from_a], y[in_a != from_a]
+    with pytest.warns(FallbackWarning, match="analytes explain"):
+        rate = preterm_rate(model, X, n_bootstrap=200, random_state=0).iloc[0]
+    assert rate["lower"] < (y < 37).mean() < rate["upper"]
+    biases = []
+    for dated, rest in ShuffleSplit(30, train_size=30, random_state=0).split(X):
+        local = recalibrate(model, X.iloc[dated], y.iloc[dated])
+        biases.append((local.predict(X.iloc[rest]) - y.iloc[rest]).mean())
+    before = (model.predict(X) - y).mean()
+    print(f"Placenta: bias {before:+.2f}, with 30 dated {np.mean(np.abs(biases)):.2f} either way")
+    print(f"Placenta: {(y < 37).mean():.2f} preterm; undated {rate.round(2).tolist()}")
+    assert np.mean(np.abs(biases)) < 0.5
+
+
+def test_intervals_given_age_cover_preterm_births_in_north_carolina(shared):
+    table = pd.read_csv(shared("data/north_carolina_births.csv")).dropna(subset="ga_delivery_weeks")
+    X, y = table[["sex", "birth_weight_g"]], table["ga_delivery_weeks"].to_numpy()
+    limits = np.empty((len(y), 2))
+    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+        model = pipeline().fit(X.iloc[train], y[train])
+        limits[test] = predict_interval(model, X.iloc[test], given="age")
+    covered = (limits[:, 0] <= y) & (y <= limits[:, 1])
+    early, late = covered[y < 37].mean(), covered[y >= 41].mean()
+    width = np.diff(limits).mean()
+    print(f"North Carolina: {early:.2f} preterm, {late:.2f} from 41, {width:.1f} weeks wide")
+    assert min(early, late) >= 0.9
 
 
 def test_rescaling_birth_weight_erases_prematurity(placenta):

@@ -78,6 +78,40 @@ def test_agreement_plot_compares_models_and_keeps_names_as_text():
         GestationalAgeAgreementDisplay.from_predictions(truth, truth + shift, name=name, ax=ax)
     ax.figure.canvas.draw()
     labels = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert labels == [r"\$x^\$: MAE 0.50 weeks", " _b: MAE 1.00 weeks"]
+    assert labels == [
+        r"\$x^\$: MAE 0.50 weeks (95% CI 0.50 to 0.50)",
+        " _b: MAE 1.00 weeks (95% CI 1.00 to 1.00)",
+    ]
     assert_allclose(ax.collections[0].get_offsets(), [[35.5, 36], [39.5, 40]])
     assert np.diff(ax.collections[0].get_sizes()) > 0
+
+
+def test_coverage_by_true_age_and_subgroups():
+    truth = ["30+0", "36+6", "37+0", "39+3", "41+0"]
+    intervals = [[31, 34], [35, 38], [37, 40], [38, 42], [38, 40.5]]
+    labels = ["preterm", "preterm", "b", None, "b"]
+    report = gestational_age_report(truth, [32, 37, 38, 40, 39], intervals=intervals, by=labels)
+    assert report["estimate"].xs("coverage", level="metric").to_dict() == {
+        "overall": 0.6, "preterm": 0.5, "under_32": 0, "32_to_36": 1, "37_to_38": 1, "39_to_40": 1,
+        "from_41": 0, "b": 0.5, "by: preterm": 0.5, "missing": 1,
+    }  # fmt: skip
+    assert_allclose(report.loc["b", "estimate"][["mae", "width"]], [1.5, 2.75])
+    with pytest.raises(ValueError, match="upper limit first"):
+        gestational_age_report(truth, [39] * 5, intervals=np.fliplr(intervals))
+    with pytest.raises(ValueError, match="same length"):
+        gestational_age_report(truth, [39] * 5, intervals=intervals[:4])
+
+
+def test_residuals_against_the_estimate_lie_level_and_the_legend_has_the_limits(model, simulate):
+    X, y = simulate(5000, seed=1)
+    residuals = GestationalAgeResidualDisplay.from_estimator(model, X, y, against="estimate")
+    assert residuals.ax_.get_xlabel() == "Estimated gestational age (weeks)"
+    crowded = residuals.weekly_.query("n > 300")
+    assert_allclose(crowded["estimate"], crowded["reference"], atol=0.15)
+    agreement = GestationalAgeAgreementDisplay.from_estimator(model, X, y)
+    report = gestational_age_report(y, model.predict(X), random_state=0)
+    assert_allclose(agreement.mae_, report.loc[("overall", "mae")].iloc[:3])
+    for ax in (residuals.ax_, agreement.ax_):
+        ax.figure.canvas.draw()
+        highest = ax.transData.transform(ax.collections[0].get_offsets())[:, 1].max()
+        assert ax.get_legend().get_window_extent().y0 > highest
