@@ -142,6 +142,40 @@ def _delivery_weeks(enrolment: NDArray, restricted: NDArray, rng: RandomState) -
     return np.maximum(np.round(7 * weeks) / 7, enrolment)
 
 
+def _restrict(
+    fetuses: dict[str, NDArray], weeks: NDArray, delivery: NDArray, rate: float, rng: RandomState
+) -> NDArray:
+    """Make some fetuses fail, and return each one's kind of restriction. Edits its arguments.
+
+    Such a fetus is delivered once it has lost enough, and its next scan is brought forward.
+    """
+    n = len(delivery)
+    kinds = rng.choice(["none", "early", "late"], n, p=[1 - rate, rate / 3, 2 * rate / 3])
+    fails = kinds != "none"
+    onset = np.where(kinds == "early", rng.uniform(18, 26, n), rng.uniform(29, 34, n))
+    weekly_loss = rng.uniform(0.02, 0.05, n)
+    fetuses["loss_week"][fails], fetuses["weekly_loss"][fails] = onset[fails], weekly_loss[fails]
+    decision = np.round(7 * (onset + rng.uniform(0.2, 0.6, n) / weekly_loss)) / 7
+    decision = np.maximum(decision, np.maximum(weeks[:, 0], _DELIVERY_WEEKS[0]))
+    is_indicated = fails & (decision < delivery)
+    delivery[is_indicated] = decision[is_indicated]
+    last_look = (np.round(7 * delivery) - rng.randint(0, 4, n))[:, None] / 7
+    is_next = (weeks[:, 1:] > delivery[:, None]) & (weeks[:, :-1] < last_look)
+    np.copyto(weeks[:, 1:], last_look, where=is_next & is_indicated[:, None])
+    return kinds.astype(object)
+
+
+def _mistype(values: NDArray, rate: float, rng: RandomState) -> NDArray:
+    """Swap the first two digits of some values, or strike the key beside the first."""
+    place = 10 ** np.floor(np.log10(values))
+    first, second = values // place, values // (place / 10) % 10
+    swapped = values + 0.9 * place * (second - first)
+    beside = values + place * np.where(first == 1, 1, rng.choice([-1, 1], len(values)))
+    is_swap = (rng.random_sample(len(values)) < 0.5) & (second != first)
+    wrong = np.round(np.where(is_swap, swapped, beside), 1)
+    return np.where(rng.random_sample(len(values)) < rate, wrong, values)
+
+
 def _measure(biometry: NDArray, error_scale: float, rng: RandomState) -> dict[str, NDArray]:
     """What a sonographer records, with heavy-tailed errors that grow with size."""
     sd = error_scale * np.hypot(_RELATIVE_ERROR * biometry, _ERROR_MM)
@@ -171,6 +205,9 @@ def make_fetal_growth(
     visits: Sequence[float] = (17, 25, 33, 37),
     missed_visit_rate: float = 0.04,
     error_scale: float = 1.0,
+    restriction_rate: float = 0.0,
+    mistype_rate: float = 0.0,
+    site_bias: float = 0.0,
     include_truth: bool = False,
     random_state: int | RandomState | None = None,
 ) -> pd.DataFrame:
@@ -179,6 +216,9 @@ def make_fetal_growth(
     The mothers, the visit schedule and the births are close to the Scandinavian cohort of
     Ye et al. [1]_. That cohort kept only women scanned at 37 weeks; this one also has about 5%
     preterm births, whose later scans do not take place.
+
+    By default the cohort is kinder than a hospital's. For a harder one, with which to test a
+    model, pass ``restriction_rate=0.1, mistype_rate=0.003, site_bias=0.015``.
 
     Parameters
     ----------
@@ -191,9 +231,21 @@ def make_fetal_growth(
         Chance of missing each visit.
     error_scale : float, default=1.0
         Multiplies the measurement error of the scans; 0 removes it.
+    restriction_rate : float, default=0.0
+        Share of fetuses with severe growth restriction: a third of them early, from 18 to 26
+        weeks, and the rest late, from 29 to 34. They fall behind by 2 to 5% a week. Unless born
+        sooner they are delivered, often preterm, when 20 to 45% behind, and a visit that was still
+        to come takes place in the last three days.
+    mistype_rate : float, default=0.0
+        Chance that a length or a birth weight has a wrong or swapped leading digit.
+    site_bias : float, default=0.0
+        The share by which this site overstates every length. 0.015 adds about 4% to the estimated
+        weights.
     include_truth : bool, default=False
         Add ``true_weight_g``, the fetus's weight on the day of each scan. It varies within a
-        pregnancy, so name it in the ``per_scan`` argument of ``pivot_scans``.
+        pregnancy, so name it in the ``per_scan`` argument of ``pivot_scans``. With a
+        `restriction_rate`, also add ``true_restriction``: ``"none"``, ``"early"`` or ``"late"``.
+        With a `mistype_rate`, also add ``true_birth_weight_g``.
     random_state : int, RandomState instance or None, default=None
         Seed.
 
@@ -241,12 +293,18 @@ def make_fetal_growth(
     integer(1).check("n_pregnancies", n_pregnancies)
     number(0, 1).check("missed_visit_rate", missed_visit_rate)
     number(0).check("error_scale", error_scale)
+    number(0, 1).check("restriction_rate", restriction_rate)
+    number(0, 1).check("mistype_rate", mistype_rate)
+    number(-0.2, 0.2).check("site_bias", site_bias)
     rng = check_random_state(random_state)
 
     weeks = _scan_weeks(_check_visits(visits), n_pregnancies, rng)
     mothers = _mothers(n_pregnancies, rng)
     fetuses = _fetuses(mothers, rng)
     delivery = _delivery_weeks(weeks[:, 0], fetuses["weekly_loss"] > 0, rng)
+    truths = {}
+    if restriction_rate:
+        truths["true_restriction"] = _restrict(fetuses, weeks, delivery, restriction_rate, rng)
     biometry, grams = _grow(fetuses, np.column_stack([weeks, delivery]))
 
     unrecorded = rng.random_sample(n_pregnancies) < 0.05
@@ -261,12 +319,18 @@ def make_fetal_growth(
         "sex": np.array(["female", "male"], dtype=object)[fetuses["male"].astype(int)],
         **mothers,
     }
+    lengths = _measure(biometry[pregnancy, visit] * (1 + site_bias), error_scale, rng)
+    if mistype_rate:
+        truths["true_birth_weight_g"] = births = per_pregnancy["birth_weight_g"]
+        per_pregnancy["birth_weight_g"] = _mistype(births, mistype_rate, rng)
+        lengths = {name: _mistype(values, mistype_rate, rng) for name, values in lengths.items()}
     columns = {
         "pregnancy_id": pregnancy + 1,
         "ga_weeks": weeks[pregnancy, visit],
-        **_measure(biometry[pregnancy, visit], error_scale, rng),
+        **lengths,
         **{name: values[pregnancy] for name, values in per_pregnancy.items()},
     }
     if include_truth:
         columns["true_weight_g"] = grams[pregnancy, visit]
+        columns |= {name: values[pregnancy] for name, values in truths.items()}
     return pd.DataFrame(columns)

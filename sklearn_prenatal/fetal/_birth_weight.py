@@ -1,9 +1,8 @@
 """Birth weight as one more point on each fetus's growth curve."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,22 +35,18 @@ from ..tables import (
     covariate_names,
     learn_covariates,
     parse_gestational_age,
-    read_input,
     read_target,
     repeated_id,
-    scan_pairs,
 )
 from ._chart_model import AGE_RANGE, chart_curve, chart_deliveries, chart_start
 from ._curves import CURVES, Curve
-from ._efw import EFWTransformer
 from ._forecast import SURELY_WRONG, Forecaster, Threshold
 from ._mixed_model import log_likelihood, solve
 from ._posterior import Population
-from ._records import Records, read_records
+from ._records import Records, read_records, read_scans
 from ._training import Training, has_enough_dates
 
 _FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
-_FORMULA = "hadlock_1985_hc_ac_fl"  # with which the model of a chart was made
 _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
 _WILD_ERROR = 5  # SDs, beyond which a birth is left out of a recalibration
@@ -108,7 +103,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         paper, lets the bias of the weight formula into the prediction.
     variance_power : float, optional
         The residual SD in grams is sigma times the fitted weight to this power, so 0 is constant
-        variance and 1 a constant percentage. It is estimated by default.
+        variance and 1 a constant percentage. It is estimated by default. With a chart and a birth
+        effect it applies to scans, and a birth's SD is a constant percentage.
     columns : dict, optional
         Your column names, mapped to the package's, such as ``{"FL_Rt": "fl"}``. None dismisses a
         column that only resembles an input.
@@ -465,16 +461,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             check_is_fitted(self)
         uses = ["ga", "efw", "ga_delivery"] if reset or self.uses_dates_ else ["ga", "efw"]
         known = [self.covariates] if isinstance(self.covariates, str) else list(self.covariates)
-        read = partial(read_input, min_features=2, positional=scan_pairs("efw"), known=known)
-        if reset or hasattr(self, "n_features_in_"):
-            return read(self, X, reset=reset, uses=uses)
-        # A chart's model has seen no table, so it reads each as its first.
-        table = read(copy(self), X, reset=True)
-        if table.has("efw") or not table.has("ac"):
-            table.refuse_near_misses(uses)
-            return table
-        options = {name: getattr(self, name) for name in ("columns", "ga_format", "on_invalid")}
-        return self._table(EFWTransformer(_FORMULA, **options).fit_transform(X))
+        return read_scans(self, X, reset, uses, known)
 
     def _read_training(self, X: ArrayLike, y: ArrayLike) -> tuple[Table, Training]:
         self._check_parameters()
@@ -559,7 +546,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             self._warn_outside(scans.delivery, "deliveries", "the curve is extrapolated")
         records = self._forecaster().without_mistakes(scans)
         is_wrong = (scans.usable & ~records.usable).any(axis=0)
-        _warn_mistyped(table, is_wrong, "An earlier scan's weight", "is not used")
+        _warn_mistyped(table, is_wrong, "A scan's weight", "is not used")
         if n_blank := np.sum(~records.usable.any(axis=0)):
             message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
             warn(message, MissingDataWarning)

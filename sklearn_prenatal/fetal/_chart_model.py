@@ -1,7 +1,8 @@
 """The model that needs no cohort, which is also the prior from which a fit sets out.
 
 The median is a published chart's. All the constants are ours, chosen on the first Chennai cohort
-(Kumari et al. 2024, doi:10.1016/j.eurox.2024.100344). SDs are of ln weight.
+(Kumari et al. 2024, doi:10.1016/j.eurox.2024.100344). It has few growth-restricted babies, so the
+tails were also tried on simulated ones. SDs are of ln weight.
 """
 
 from functools import cache
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._numerics.splines import restricted_cubic_basis
 from ..standards import GrowthChart
-from ._curves import Curve, Spline
+from ._curves import TERM, Curve, Spline
 from ._mixed_model import Prior, Start
 from ._posterior import Population
 
@@ -23,7 +24,7 @@ PRIOR_BIRTHS = 20  # as many as its noise and its dates of delivery count for
 _AGES = np.array([20.0, 30, 40])
 _SDS = np.array([0.064, 0.082, 0.10])
 _CORRELATIONS = np.array([[1, 0.65, 0.3], [0.65, 1, 0.85], [0.3, 0.85, 1]])
-_SCALES, _SHARES = np.array([1.0, 2, 5]), np.array([0.93, 0.05, 0.02])
+_SCALES, _SHARES = np.array([1.0, 2, 5]), np.array([0.88, 0.08, 0.04])
 _SCAN_SD, _BIRTH_SD = 0.055, 0.068
 _UNDATED_SD = 0.07  # what an unknown date adds to a birth's
 _MISTAKES = 0.002  # the share of weights that are mistyped
@@ -83,7 +84,7 @@ def chart_start(curve: Curve, n_terms: int, n_rows: int, power: float, is_dated:
     factor = np.linalg.solve(parabola, np.linalg.cholesky(covariance))
     birth_sd = _BIRTH_SD if is_dated else np.hypot(_BIRTH_SD, _UNDATED_SD)
     noise = np.square([_SCAN_SD, birth_sd] if curve.birth_shift else [birth_sd])
-    log_sizes = np.interp([30, 39][-len(noise) :], *curve.median)
+    log_sizes = np.interp([_CENTRE, TERM][-len(noise) :], *curve.median)
     names = curve.names([""] * n_terms)
     fixed = np.array([_PRETERM_SHIFT if name == "preterm" else 0.0 for name in names])
     population = Population(fixed, factor, noise, log_sizes, power, _SCALES, _SHARES, _MISTAKES)

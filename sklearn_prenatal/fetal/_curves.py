@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._numerics.splines import quantile_knots, restricted_cubic_basis
 
-_WELL_PRETERM, _TERM = 33, 37  # the weeks between which the shift of a preterm birth fades
+_WELL_PRETERM, TERM = 33, 37  # the weeks between which the shift of a preterm birth fades
 
 
 class Points(NamedTuple):
@@ -36,7 +36,6 @@ class Tangent(NamedTuple):
     values: NDArray  # (points, n)
     slopes: NDArray  # (3, points, n)
     log_size: NDArray  # (points, n)
-    basis: Any = None  # (points, n, terms), a spline's nonlinear terms, which `design` reuses
 
 
 class Curve(ABC):
@@ -257,7 +256,7 @@ class Spline(Curve):
 
     def start(self, points: Points) -> NDArray:
         sample = points.take(slice(None, None, points.ages.shape[1] // 5000 + 1))
-        design = self._design(sample, self._nonlinear_basis(sample.ages, sample.is_birth))
+        design = self.design(np.empty(0), sample)
         return _least_squares(design[:, sample.observed], sample.weights[sample.observed])
 
     def typical(self, fixed: NDArray, covariates: NDArray) -> NDArray:
@@ -267,36 +266,46 @@ class Spline(Curve):
         self, fixed: NDArray, own: NDArray, ages: NDArray, is_birth: Any, covariates: NDArray
     ) -> Tangent:
         slopes = _powers(ages - self.centre)
-        n_linear, basis = 2 + self.birth_shift, self._nonlinear_basis(ages, is_birth)
-        nonlinear, effects = np.split(fixed[n_linear:], [basis.shape[-1]])
-        shifts = effects.reshape(-1, n_linear).T @ covariates
-        size = fixed[0] + fixed[1] * slopes[1] + basis @ nonlinear
-        if self.median is not None:
-            size += np.interp(ages, *self.median)
+        n_linear = 2 + self.birth_shift
+        n_shared = n_linear + max(len(self.knots) - 2, 0) + self._has_preterm_shift()
+        shifts = fixed[n_shared:].reshape(-1, n_linear).T @ covariates
+        size = fixed[0] + fixed[1] * slopes[1] + self._bend(fixed[n_linear:n_shared], ages)
         values = size + shifts[0] + own[0] + slopes[1] * (shifts[1] + own[1]) + slopes[2] * own[2]
         if self.birth_shift:
             values += is_birth * (fixed[2] + shifts[2])
             size += is_birth * fixed[2]
-        return Tangent(values, slopes, size if self.is_log else np.zeros_like(size), basis)
+        if self._has_preterm_shift() and np.any(is_birth):
+            values += is_birth * fixed[n_shared - 1] * _earliness(ages)
+            # A scan's noise may follow its size, but an early birth is no surer for being small.
+            size = np.where(is_birth, np.interp(TERM, *self.median), size)
+        return Tangent(values, slopes, size if self.is_log else np.zeros_like(size))
 
-    def design(self, fixed: NDArray, points: Points, tangent: Tangent) -> NDArray:
-        return self._design(points, tangent.basis)
+    def design(self, fixed: NDArray, points: Points, tangent: Any = None) -> NDArray:
+        parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]
+        parts[2:] = points.is_birth
+        shared = [parts, np.moveaxis(self._basis(points.ages), -1, 0)]
+        if self._has_preterm_shift():
+            shared.append((points.is_birth * _earliness(points.ages))[None])
+        interactions = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
+        return np.concatenate([*shared, interactions])
 
     def _has_preterm_shift(self) -> bool:
         return self.birth_shift and self.median is not None
 
-    def _nonlinear_basis(self, ages: NDArray, is_birth: Any) -> NDArray:
-        bends = restricted_cubic_basis(ages, self.knots)[..., 1:]
-        if not self._has_preterm_shift():
-            return bends
-        earliness = is_birth * np.clip((_TERM - ages) / (_TERM - _WELL_PRETERM), 0, 1)
-        return np.concatenate([bends, earliness[..., None]], axis=-1)
+    def _basis(self, ages: NDArray) -> NDArray:
+        return restricted_cubic_basis(ages, self.knots)[..., 1:]
 
-    def _design(self, points: Points, basis: NDArray) -> NDArray:
-        parts = _powers(points.ages - self.centre)[: 2 + self.birth_shift]
-        parts[2:] = points.is_birth
-        interactions = (points.covariates[:, None, None] * parts).reshape(-1, *points.ages.shape)
-        return np.concatenate([parts, np.moveaxis(basis, -1, 0), interactions])
+    def _bend(self, effects: NDArray, ages: NDArray) -> NDArray:
+        """Return the population's curve, less its straight part."""
+        if self.median is None:
+            return self._basis(ages) @ effects
+        days, median = self.median  # the chart is read between its days, and the spline with it
+        basis = self._basis(days)
+        return np.interp(ages, days, median + basis @ effects[: basis.shape[1]])
+
+
+def _earliness(ages: NDArray) -> NDArray:
+    return np.clip((TERM - ages) / (TERM - _WELL_PRETERM), 0, 1)
 
 
 def _powers(ages: NDArray) -> NDArray:

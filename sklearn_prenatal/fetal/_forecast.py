@@ -119,7 +119,7 @@ class Forecaster(NamedTuple):
     def without_mistakes(self, records: Records) -> Records:
         """Blank the weights that a fetus's other scans contradict.
 
-        The latest always stays: it may be the first sign that growth has failed.
+        The latest stays if it is light: it may be the first sign that growth has failed.
         """
         if not self.population.mistakes:
             return records
@@ -129,7 +129,8 @@ class Forecaster(NamedTuple):
             line = linearise(self.curve, self.population, points)
             posterior = components(self.population, line.loadings, line.residuals)
             is_wrong = trust(self.population, line, posterior) < SURELY_WRONG
-            grams[:, rows][is_wrong & (points.ages < points.ages.max(axis=0))] = np.nan
+            may_go = (points.ages < points.ages.max(axis=0)) | (line.residuals > 0)
+            grams[:, rows][is_wrong & may_go & (points.observed.sum(axis=0) > 1)] = np.nan
         return records._replace(grams=grams)
 
     def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, NDArray, Mixture]]:
@@ -187,8 +188,11 @@ class Forecaster(NamedTuple):
         centres = tangent.values + np.einsum("akn,adn->kdn", effects, loadings)
         errors = np.einsum("abkn,bdn->akdn", shrinkage, loadings)
         variances = np.einsum("akdn,akdn->kdn", errors, errors)
-        if what != "curve":
-            variances += np.exp(population.log_noise(tangent.log_size, np.array([is_birth])))
+        noise = np.exp(population.log_noise(tangent.log_size, np.array([is_birth])))
+        if is_birth:  # a fetus that strays keeps less closely to a parabola
+            variances += noise * np.sqrt(population.scales)[:, None, None]
+        elif what == "scan":
+            variances += noise
         sds = np.sqrt(variances)
         if is_birth and curve.is_log:
             centres, sds = centres + np.log(self.weight), sds * self.sd

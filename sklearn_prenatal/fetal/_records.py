@@ -1,12 +1,18 @@
 """What is known of each pregnancy before birth, as arrays."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tables import Encoding, Table, encode_covariates
+from ..tables import Encoding, Table, encode_covariates, read_input, scan_pairs
 from ._curves import Points
+from ._efw import EFWTransformer
+
+_FORMULA = "hadlock_1985_hc_ac_fl"  # with which the model of a chart was made
 
 
 class Records(NamedTuple):
@@ -41,6 +47,24 @@ class Records(NamedTuple):
         return Points(
             np.where(observed, ages, blank_age), weights, observed, is_birth, self.covariates
         )
+
+
+def read_scans(
+    model: Any, X: Any, reset: bool = False, uses: Sequence[str] = (), known: Sequence[str] = ()
+) -> Table:
+    """Read a mixed model's input, as `read_input` does.
+
+    A chart's model has seen no table, so it reads each as its first, and weighs one that needs it.
+    """
+    read = partial(read_input, min_features=2, positional=scan_pairs("efw"), known=known)
+    if reset or hasattr(model, "n_features_in_"):
+        return read(model, X, reset=reset, uses=uses)
+    table = read(copy(model), X, reset=True)
+    if not table.has("efw") and table.has("ac"):
+        options = {name: getattr(model, name) for name in ("columns", "ga_format", "on_invalid")}
+        table = read(copy(model), EFWTransformer(_FORMULA, **options).fit_transform(X), reset=True)
+    table.refuse_near_misses(uses)
+    return table
 
 
 def read_records(table: Table, encoding: Encoding) -> Records:

@@ -1,5 +1,6 @@
 """Fetuses' growth curves, with their predicted birth weights."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import matplotlib.pyplot as plt
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator
 
-from ..fetal._records import read_records
+from ..fetal._chart_model import as_chart
+from ..fetal._records import read_records, read_scans
 from ..pipeline import final_step
-from ..tables import read_input, read_target, scan_pairs
+from ..standards import GrowthChart
+from ..tables import read_target
 from ._base import literal
 
 MAX_PANELS = 24
@@ -20,7 +23,7 @@ _TERM = 40.0
 
 
 class GrowthCurveDisplay:
-    """One panel per fetus: its scans, its curve and the interval for its birth weight.
+    """One panel per fetus: its scans, its curve and its birth weight, over a chart's centiles.
 
     Parameters
     ----------
@@ -33,6 +36,9 @@ class GrowthCurveDisplay:
         `lower`, `upper` and `real` (NaN where unknown). Its index gives the titles.
     level : float, default=0.9
         Of the intervals.
+    centiles : DataFrame, optional
+        The lines behind the curves: grams by age, with one column per centile. The columns' `name`
+        is the chart's.
 
     Attributes
     ----------
@@ -64,11 +70,13 @@ class GrowthCurveDisplay:
         curves: list[pd.DataFrame],
         births: pd.DataFrame,
         level: float = 0.9,
+        centiles: pd.DataFrame | None = None,
     ) -> None:
         self.scans = scans
         self.curves = curves
         self.births = births
         self.level = level
+        self.centiles = centiles
 
     @classmethod
     def from_estimator(
@@ -78,17 +86,20 @@ class GrowthCurveDisplay:
         y: ArrayLike | None = None,
         *,
         level: float = 0.9,
+        chart: str | GrowthChart | None = None,
+        centiles: Sequence[float] = (3, 10, 50, 90, 97),
         axes: ArrayLike | None = None,
     ) -> Self:
         """Draw the pregnancies in `X`, at most 24, with their real birth weights `y` if given.
 
         `estimator` is a fitted :class:`~sklearn_prenatal.MixedEffectsBirthWeight`, or a Pipeline
-        or search that ends in one. `axes` has one matplotlib Axes per pregnancy.
+        or search that ends in one. The `centiles` are those of `chart`: by default the model's own,
+        or else ``"fmf_2018"``. `axes` has one matplotlib Axes per pregnancy.
         """
         if len(X) > MAX_PANELS:
             raise ValueError(f"At most {MAX_PANELS} pregnancies can be drawn, not {len(X)}.")
         model, X = final_step(estimator, X)
-        table = read_input(model, X, reset=False, positional=scan_pairs("efw"))
+        table = read_scans(model, X)
         records = read_records(table, [])
         dates = records.delivery
         real = np.nan if y is None else read_target(y, table, "birth_weight", ga_delivery=dates)
@@ -117,7 +128,11 @@ class GrowthCurveDisplay:
             pd.DataFrame({"ga": ga, "efw": efw}).dropna()
             for ga, efw in zip(records.ages.T, records.grams.T, strict=True)
         ]
-        return cls(scans, curves, births, level).plot(axes)
+        chart = as_chart(chart or model.chart or "fmf_2018")
+        weeks = np.linspace(*np.clip(chart.ga_range, *model.age_range_), 120)
+        names = pd.Index(centiles, name=chart.name)
+        lines = pd.DataFrame(chart.cutoff(centiles, weeks[:, None]), weeks, names)
+        return cls(scans, curves, births, level, lines).plot(axes)
 
     def plot(self, axes: ArrayLike | None = None) -> Self:
         """Draw on `axes`, one per fetus, or on a new figure."""
@@ -130,6 +145,8 @@ class GrowthCurveDisplay:
             ax.plot(curve["ga"], curve["estimate"], label="Curve of the scans")
             ax.plot(scans["ga"], scans["efw"], "o", color="C0", markersize=4, label="Scan")
             self._draw_birth(ax, birth)
+            if self.centiles is not None and not self.centiles.empty:
+                _draw_centiles(ax, self.centiles)
             ax.set_title(literal(name), fontsize="medium")
         self.axes_[0].legend(fontsize="small", frameon=False, loc="upper left")
         return self
@@ -159,3 +176,11 @@ class GrowthCurveDisplay:
         if not is_dated:
             note = "Date of birth unknown"
             ax.text(0.97, 0.04, note, fontsize="small", ha="right", transform=ax.transAxes)
+
+
+def _draw_centiles(ax: Axes, centiles: pd.DataFrame) -> None:
+    lines = ax.plot(centiles.index, centiles.to_numpy(), color="0.7", linewidth=0.7, zorder=0)
+    lines[0].set_label(literal(f"Centiles of {centiles.columns.name or 'the chart'}"))
+    for centile, grams in centiles.iloc[-1].dropna().items():
+        end = centiles.index[-1], grams
+        ax.text(*end, f" {centile:g}", color="0.4", fontsize="x-small", va="center")
