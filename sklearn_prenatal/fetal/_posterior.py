@@ -36,6 +36,7 @@ class Population(NamedTuple):
     scales: NDArray = np.ones(1)  # of L, in the components that `_tails` describes
     shares: NDArray = np.ones(1)  # of the fetuses, in those components
     mistakes: float = 0.0  # the share of weights that are mistyped
+    late: NDArray | None = None  # Z at an age by which the last component's fetuses are behind
 
     def kind(self, is_birth: NDArray) -> NDArray:
         """Return each point's position in `noise`."""

@@ -5,6 +5,9 @@ of `_posterior`, with L scaled by scale_k, the posterior share of component k is
 
     share_k det(S_k) exp(|P_k r|^2 / 2).
 
+Growth can fail far more than it can run ahead, so the widest component keeps only the half that
+is behind late in pregnancy: its share is multiplied by twice the posterior probability of that.
+
 A few weights say nothing of their fetus. The odds that point j is one of them are
 
     mistakes * wild density * sum_k posterior share_k / p_k(r_j | the other points),
@@ -17,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_ndtr
 
 from ._posterior import Linearised, Population, inverse_cholesky
 
@@ -46,6 +50,10 @@ def components(population: Population, loadings: NDArray, residuals: NDArray) ->
     scores = np.einsum("abkn,bn->akn", shrinkage, np.einsum("apn,pn->an", loadings, residuals))
     weights = population.shares[:, None] * inverse[0, 0] * inverse[1, 1] * inverse[2, 2]
     logs = np.log(weights) + np.einsum("akn,akn->kn", scores, scores) / 2
+    if population.late is not None:
+        reach = np.einsum("abn,b->an", shrinkage[:, :, -1], population.late @ population.cov_factor)
+        lead = (reach * scores[:, -1]).sum(axis=0) / np.sqrt((reach * reach).sum(axis=0) + 1e-200)
+        logs[-1] += np.log(2) + log_ndtr(-lead)
     highest = logs.max(axis=0)
     shares = np.exp(logs - highest)
     total = shares.sum(axis=0)
