@@ -36,14 +36,13 @@ from ..tables import (
     learn_covariates,
     parse_gestational_age,
     read_target,
-    repeated_id,
 )
 from ._chart_model import AGE_RANGE, chart_curve, chart_deliveries, chart_start
 from ._curves import CURVES, Curve
 from ._forecast import SURELY_WRONG, Forecaster, Threshold
 from ._mixed_model import log_likelihood, solve
 from ._posterior import Population
-from ._records import Records, read_records, read_scans
+from ._records import Records, read_records, read_weights, refuse_rows_of_scans
 from ._training import Training, has_enough_dates
 
 _FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
@@ -216,7 +215,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
 
         Its median is the chart's. Its spread and its dates of delivery are ours, estimated on a
         cohort from Chennai (Kumari et al. 2024). :meth:`recalibrate` adapts it to a hospital.
-        A table without ``efw`` columns is weighed by Hadlock's formula on HC, AC and FL.
+        A table without ``efw`` columns is weighed by the chart's own formula, which for most is
+        Hadlock's on HC, AC and FL. Weights that are plainly by another formula are refused.
 
         Parameters
         ----------
@@ -393,7 +393,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         """Return a copy whose predictions and intervals are rescaled to another hospital's births.
 
         Twenty births are enough to be useful. The old level counts as two more, and the old width
-        of the intervals as ten, so that a handful does little harm.
+        of the intervals as ten, so that a handful does little harm. Their dates join those over
+        which an undated forecast averages. A birth weight that is plainly mistyped is left out.
         """
         table = self._table(X)
         records = self._records(table)
@@ -415,6 +416,9 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         model = deepcopy(self)
         model.calibration_["weight"] *= float(ratio)
         model.calibration_["sd"] *= float(widening)
+        days, counts = self._deliveries
+        nearest = np.searchsorted((days[1:] + days[:-1]) / 2, dates[~np.isnan(dates)])
+        model._deliveries = days, counts + np.bincount(nearest, minlength=len(days))
         return model
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -461,7 +465,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             check_is_fitted(self)
         uses = ["ga", "efw", "ga_delivery"] if reset or self.uses_dates_ else ["ga", "efw"]
         known = [self.covariates] if isinstance(self.covariates, str) else list(self.covariates)
-        return read_scans(self, X, reset, uses, known)
+        return read_weights(self, X, reset, uses, known)
 
     def _read_training(self, X: ArrayLike, y: ArrayLike) -> tuple[Table, Training]:
         self._check_parameters()
@@ -472,11 +476,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         births = read_target(y, table, "birth_weight", ga_delivery=records.delivery)
         if any(table.measure(item["name"]) == "birth_weight" for item in self._encoding):
             raise ValueError("The birth weight cannot be a covariate: it is what is predicted.")
-        if len(records.ages) == 1 and (name := repeated_id(table, records.ages[0], births)):
-            raise ValueError(
-                "Several rows are scans of one pregnancy, so a split would put it on both sides. "
-                f"Make one row of them with pivot_scans(scans, id={name!r})."
-            )
+        refuse_rows_of_scans(table, records.ages, births)
         uses_dates = has_enough_dates(records, births)
         if not uses_dates:
             age = _TERM if table.is_named else np.nanmax(records.ages, initial=0)

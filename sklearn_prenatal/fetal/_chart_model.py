@@ -39,7 +39,9 @@ _PRETERM_SHIFT, _PRETERM_SD = -0.04, 0.03  # of a birth by 33 weeks
 # The share of pregnancies delivered by each week. The tails are longer than Chennai's.
 _DELIVERY_WEEKS = [24, 32, 34, 35, 36, 37, 38, 39, 40, 41, 42.5]
 _DELIVERED = [0, 0.004, 0.009, 0.015, 0.027, 0.06, 0.17, 0.44, 0.75, 0.97, 1]
-_DAYS = np.r_[25:34:2, 34:36, 36:42.5:0.5]  # few, since each adds to the cost of an undated forecast
+_DAYS = np.r_[
+    25:34:2, 34:36, 36:42.5:0.5
+]  # few, since each adds to the cost of an undated forecast
 
 _CENTRE = 30.0
 _GRID = np.arange(4 * 7, 46 * 7) / 7

@@ -119,7 +119,8 @@ class Forecaster(NamedTuple):
     def without_mistakes(self, records: Records) -> Records:
         """Blank the weights that a fetus's other scans contradict.
 
-        The latest stays if it is light: it may be the first sign that growth has failed.
+        The latest may be the first sign that growth has failed or run ahead. It stays, unless it
+        is too heavy for two earlier ones.
         """
         if not self.population.mistakes:
             return records
@@ -129,8 +130,8 @@ class Forecaster(NamedTuple):
             line = linearise(self.curve, self.population, points)
             posterior = components(self.population, line.loadings, line.residuals)
             is_wrong = trust(self.population, line, posterior) < SURELY_WRONG
-            may_go = (points.ages < points.ages.max(axis=0)) | (line.residuals > 0)
-            grams[:, rows][is_wrong & may_go & (points.observed.sum(axis=0) > 1)] = np.nan
+            is_leap = (line.residuals > 0) & (points.observed.sum(axis=0) > 2)
+            grams[:, rows][is_wrong & ((points.ages < points.ages.max(axis=0)) | is_leap)] = np.nan
         return records._replace(grams=grams)
 
     def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, NDArray, Mixture]]:

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tables import Encoding, Table, encode_covariates, read_input, scan_pairs
+from ..standards._formulas import FORMULAS
+from ..standards._pairing import formulas_like
+from ..tables import Encoding, Table, encode_covariates, read_input, repeated_id, scan_pairs
+from ._chart_model import as_chart
 from ._curves import Points
 from ._efw import EFWTransformer
 
@@ -49,7 +52,7 @@ class Records(NamedTuple):
         )
 
 
-def read_scans(
+def read_weights(
     model: Any, X: Any, reset: bool = False, uses: Sequence[str] = (), known: Sequence[str] = ()
 ) -> Table:
     """Read a mixed model's input, as `read_input` does.
@@ -59,12 +62,26 @@ def read_scans(
     read = partial(read_input, min_features=2, positional=scan_pairs("efw"), known=known)
     if reset or hasattr(model, "n_features_in_"):
         return read(model, X, reset=reset, uses=uses)
-    table = read(copy(model), X, reset=True)
+    table, chart = read(copy(model), X, reset=True), as_chart(model.chart)
     if not table.has("efw") and table.has("ac"):
+        own = chart.efw_formula if chart.efw_formula in FORMULAS else _FORMULA
         options = {name: getattr(model, name) for name in ("columns", "ga_format", "on_invalid")}
-        table = read(copy(model), EFWTransformer(_FORMULA, **options).fit_transform(X), reset=True)
+        weigher = EFWTransformer(_FORMULA if _FORMULA in formulas_like(own) else own, **options)
+        table = read(copy(model), weigher.fit_transform(X), reset=True)
+    else:
+        chart.check_formula(table)
     table.refuse_near_misses(uses)
+    refuse_rows_of_scans(table, table.inspect(["ga"])[0]["ga"].T)
     return table
+
+
+def refuse_rows_of_scans(table: Table, ages: NDArray, *alike: NDArray) -> None:
+    """Refuse a table in which a pregnancy has several rows, with the same values of `alike`."""
+    if len(ages) == 1 and (name := repeated_id(table, ages[0], *alike)):
+        raise ValueError(
+            "Several rows are scans of one pregnancy, but each row is taken for a pregnancy. "
+            f"Make one row of them with pivot_scans(scans, id={name!r})."
+        )
 
 
 def read_records(table: Table, encoding: Encoding) -> Records:

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 from sklearn.base import BaseEstimator
 
+from .._warnings import warn
+from ..exceptions import FallbackWarning
 from ..fetal._chart_model import as_chart
-from ..fetal._records import read_records, read_scans
+from ..fetal._records import read_records, read_weights
 from ..pipeline import final_step
 from ..standards import GrowthChart
 from ..tables import read_target
@@ -28,7 +30,7 @@ class GrowthCurveDisplay:
     Parameters
     ----------
     scans : list of DataFrame
-        For each fetus, the columns `ga` and `efw`.
+        For each fetus, the columns `ga` and `efw`, and perhaps `centile`.
     curves : list of DataFrame
         For each fetus, the columns `ga`, `estimate`, `lower` and `upper`.
     births : DataFrame
@@ -99,7 +101,7 @@ class GrowthCurveDisplay:
         if len(X) > MAX_PANELS:
             raise ValueError(f"At most {MAX_PANELS} pregnancies can be drawn, not {len(X)}.")
         model, X = final_step(estimator, X)
-        table = read_scans(model, X)
+        table = read_weights(model, X)
         records = read_records(table, [])
         dates = records.delivery
         real = np.nan if y is None else read_target(y, table, "birth_weight", ga_delivery=dates)
@@ -128,7 +130,16 @@ class GrowthCurveDisplay:
             pd.DataFrame({"ga": ga, "efw": efw}).dropna()
             for ga, efw in zip(records.ages.T, records.grams.T, strict=True)
         ]
-        chart = as_chart(chart or model.chart or "fmf_2018")
+        is_chosen, chart = chart is not None, as_chart(chart or model.chart or "fmf_2018")
+        try:
+            chart.check_formula(table)
+        except ValueError as mismatch:
+            if is_chosen:
+                raise
+            warn(f"No centiles are drawn. {mismatch}", FallbackWarning)
+            return cls(scans, curves, births, level).plot(axes)
+        for scan in scans:
+            scan["centile"] = 100 * ndtr(chart.to_z(scan["efw"], scan["ga"]))
         weeks = np.linspace(*np.clip(chart.ga_range, *model.age_range_), 120)
         names = pd.Index(centiles, name=chart.name)
         lines = pd.DataFrame(chart.cutoff(centiles, weeks[:, None]), weeks, names)
@@ -144,6 +155,8 @@ class GrowthCurveDisplay:
             ax.fill_between(curve["ga"], curve["lower"], curve["upper"], alpha=0.25, linewidth=0)
             ax.plot(curve["ga"], curve["estimate"], label="Curve of the scans")
             ax.plot(scans["ga"], scans["efw"], "o", color="C0", markersize=4, label="Scan")
+            if "centile" in scans:
+                _label_scans(ax, scans.dropna())
             self._draw_birth(ax, birth)
             if self.centiles is not None and not self.centiles.empty:
                 _draw_centiles(ax, self.centiles)
@@ -168,7 +181,7 @@ class GrowthCurveDisplay:
     def _draw_birth(self, ax: Axes, birth: pd.Series) -> None:
         is_dated = not np.isnan(birth["ga_delivery"])
         age = birth["ga_delivery"] if is_dated else _TERM
-        label = f"Predicted birth weight, {self.level:.0%} interval"
+        label = f"Forecast, {self.level:.0%} interval"
         ax.vlines(age, birth["lower"], birth["upper"], color="C1", linewidth=2, label=label)
         ax.plot(age, birth["estimate"], "_", color="C1", markersize=10, markeredgewidth=2)
         if not np.isnan(birth["real"]):
@@ -178,9 +191,18 @@ class GrowthCurveDisplay:
             ax.text(0.97, 0.04, note, fontsize="small", ha="right", transform=ax.transAxes)
 
 
+def _label_scans(ax: Axes, scans: pd.DataFrame) -> None:
+    """Write each scan's centile beside it: where the lines crowd, the eye cannot tell it."""
+    style = {"textcoords": "offset points", "fontsize": "x-small", "color": "C0"}
+    for ga, efw, centile in scans[["ga", "efw", "centile"]].to_numpy():
+        text = "<p1" if centile < 1 else ">p99" if centile > 99 else f"p{centile:.0f}"
+        ax.annotate(text, (ga, efw), (-2, 4), ha="right", **style)
+
+
 def _draw_centiles(ax: Axes, centiles: pd.DataFrame) -> None:
     lines = ax.plot(centiles.index, centiles.to_numpy(), color="0.7", linewidth=0.7, zorder=0)
     lines[0].set_label(literal(f"Centiles of {centiles.columns.name or 'the chart'}"))
     for centile, grams in centiles.iloc[-1].dropna().items():
         end = centiles.index[-1], grams
-        ax.text(*end, f" {centile:g}", color="0.4", fontsize="x-small", va="center")
+        ax.text(*end, f" p{centile:g}", color="0.4", fontsize="x-small", va="center")
+    ax.set_xmargin(0.1)

@@ -166,3 +166,29 @@ def test_options_leave_the_rest_of_a_seeded_cohort_alone():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         make_fetal_growth(**arguments)
+
+
+def test_restricted_fetuses_are_small_and_delivered_soon_after_a_scan():
+    scans = make_fetal_growth(5000, restriction_rate=0.3, include_truth=True, random_state=0)
+    assert (scans["ga_weeks"] <= scans["ga_delivery_weeks"]).all()
+    assert (scans.groupby("pregnancy_id")["ga_weeks"].diff().dropna() > 0).all()
+    last = scans.groupby("pregnancy_id").last()
+    last["size"] = last["birth_weight_g"] / hadlock_median(last["ga_delivery_weeks"])
+    last["wait"] = last["ga_delivery_weeks"] - last["ga_weeks"]
+    kinds = last.groupby("true_restriction")
+    assert (kinds.size() / 5000).tolist() == pytest.approx([0.1, 0.2, 0.7], abs=0.02)
+    early, late, none = (kind for _, kind in kinds)
+    assert early["size"].median() < late["size"].median() < 0.85 * none["size"].median()
+    assert early["ga_delivery_weeks"].median() < 35
+    assert early["wait"].median() < 0.5
+
+
+def test_a_sites_bias_and_mistyping_change_only_what_is_recorded():
+    clean = make_fetal_growth(3000, random_state=0)
+    large = make_fetal_growth(3000, site_bias=0.015, random_state=0)
+    assert (hadlock_efw(large) / hadlock_efw(clean)).mean() == pytest.approx(1.04, abs=0.01)
+    assert large["birth_weight_g"].equals(clean["birth_weight_g"])
+    typed = make_fetal_growth(3000, mistype_rate=0.05, include_truth=True, random_state=0)
+    assert typed["true_birth_weight_g"].equals(clean["birth_weight_g"])
+    for column in ("ac_mm", "birth_weight_g"):
+        assert np.mean(abs(typed[column] - clean[column]) > 1) == pytest.approx(0.05, abs=0.012)
