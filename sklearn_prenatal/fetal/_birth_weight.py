@@ -255,7 +255,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         fit = training.fit(self.variance_power, self.max_iter, self.tol)
         curve = training.curve
         self._adopt(training.forecaster(fit), training.terms)
-        self._information, self.uses_dates_ = fit.information, training.uses_dates
+        self._information: NDArray | None = fit.information
+        self.uses_dates_ = training.uses_dates
         ages, grams = training.records.observations(training.births)
         if curve.median is not None:
             ages = np.append(ages, AGE_RANGE)

@@ -97,9 +97,8 @@ class Forecaster(NamedTuple):
         ages = np.arange(np.floor(self.days[0]) - 1, MEASURES["ga"].highest)
         parts = blocks(len(records.delivery), len(ages) + len(records.ages))
         mixtures = (self._at(records.take(rows), ages[:, None]) for rows in parts)
-        centres = [np.sum(mixture.shares * mixture.centres, axis=0) for mixture in mixtures]
-        cutoffs = np.percentile(np.hstack(centres), centile, axis=1)
-        grams = np.exp(cutoffs) if self.curve.is_log else cutoffs
+        medians = [mixture.by_day().quantile(0.5) for mixture in mixtures]
+        grams = np.percentile(np.hstack(medians), centile, axis=1)
         return pd.Series(grams, pd.Index(ages, name="ga_delivery"))
 
     def conditional_centiles(self, records: Records) -> NDArray:

@@ -140,7 +140,8 @@ class GrowthCurveDisplay:
             return cls(scans, curves, births, level).plot(axes)
         for scan in scans:
             scan["centile"] = 100 * ndtr(chart.to_z(scan["efw"], scan["ga"]))
-        weeks = np.linspace(*np.clip(chart.ga_range, *model.age_range_), 120)
+        first, last = np.clip(chart.ga_range, ages[0], ages[-1])
+        weeks = np.linspace(first, last, 120)
         names = pd.Index(centiles, name=chart.name)
         lines = pd.DataFrame(chart.cutoff(centiles, weeks[:, None]), weeks, names)
         return cls(scans, curves, births, level, lines).plot(axes)
@@ -193,7 +194,7 @@ class GrowthCurveDisplay:
 
 def _label_scans(ax: Axes, scans: pd.DataFrame) -> None:
     """Write each scan's centile beside it: where the lines crowd, the eye cannot tell it."""
-    style = {"textcoords": "offset points", "fontsize": "x-small", "color": "C0"}
+    style: dict[str, Any] = {"textcoords": "offset points", "fontsize": "x-small", "color": "C0"}
     for ga, efw, centile in scans[["ga", "efw", "centile"]].to_numpy():
         text = "<p1" if centile < 1 else ">p99" if centile > 99 else f"p{centile:.0f}"
         ax.annotate(text, (ga, efw), (-2, 4), ha="right", **style)
