@@ -3,8 +3,11 @@ An external validation
 ======================
 
 A birth-weight model is trained in one simulated hospital and judged in another, whose scans are
-noisier, beside clinical practice. This prints a validation paper's tables and draws its figures.
+noisier, beside clinical practice. This prints a validation paper's tables and saves its figures
+in the folder ``output``.
 """
+
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
@@ -44,4 +47,5 @@ plots.BlandAltmanDisplay.from_predictions(y, grams, percent=True, ax=ax[0, 1])
 plots.CalibrationCurveDisplay.from_predictions(large, {"Risk of over 4000 g": risk}, ax=ax[1, 0])
 policies = {"Model": risk, "Clinical estimate over 4000 g": usual > 4000}
 plots.DecisionCurveDisplay.from_predictions(large, policies, ax=ax[1, 1])
-figure.savefig("external_validation.png", dpi=120)
+Path("output").mkdir(exist_ok=True)
+figure.savefig("output/external_validation.png", dpi=120)

@@ -24,6 +24,7 @@ _PAIRED = ("difference", "difference_lower", "difference_upper")
 _INPUTS = tuple(dict.fromkeys(name for formula in FORMULAS.values() for name in formula.inputs))
 _NOT_BIOMETRY = ("ga", "maternal_weight")
 _ROUTINE = ("bpd", "hc", "ac", "mad", "fl")
+_DAYS = "days_to_birth"
 _FEW_DAYS = 7  # from scan to birth, in which a fetus gains about 6%
 _LONGEST_WAIT = 280  # days
 
@@ -31,7 +32,7 @@ _LONGEST_WAIT = 280  # days
 def _last_scans(table: Table, sources: list[str]) -> pd.DataFrame:
     """Return each pregnancy's last scan that has any biometry, and its `days` to the birth."""
     dates = ["scan_date"] if table.has("scan_date") else []
-    at_birth = [name for name in ("ga_delivery", "delivery_date") if table.has(name)]
+    at_birth = [name for name in ("ga_delivery", "delivery_date", _DAYS) if table.has(name)]
     read = table.read([*sources, *dates], at_birth)
     sizes = [read[name] for name in sources if name not in _NOT_BIOMETRY]
     is_measured = ~np.isnan(sizes).all(axis=0)
@@ -45,9 +46,10 @@ def _last_scans(table: Table, sources: list[str]) -> pd.DataFrame:
     scans["ga_delivery"] = read.get("ga_delivery", unknown)
     by_ages = 7 * (scans["ga_delivery"] - scans.get("ga", unknown))
     by_dates = read.get("delivery_date", unknown) - scans.get("scan_date", unknown)
-    if (strange := by_ages.isna() & ((by_dates < 0) | (by_dates > _LONGEST_WAIT))).any():
-        table.report([f"{strange.sum()} scans are dated outside their pregnancy"])
-    return scans.assign(days=by_ages.fillna(by_dates.mask(strange)))
+    days = by_ages.fillna(by_dates).fillna(pd.Series(read.get(_DAYS, unknown)))
+    if (strange := (days.round() < 0) | (days > _LONGEST_WAIT)).any():
+        table.report([f"{strange.sum()} in the days from scan to birth (outside the pregnancy)"])
+    return scans.assign(days=days.mask(strange))
 
 
 def _growth_until_birth(scans: pd.DataFrame) -> NDArray:
@@ -98,7 +100,7 @@ def _settle_adjustment(days: pd.Series, adjust: bool | str, max_days: float | No
     if days.isna().all() and (adjust is True or max_days is not None):
         raise ValueError(
             "adjust and max_days need the days from scan to birth: give the columns ga and "
-            "ga_delivery, or scan_date and delivery_date."
+            "ga_delivery, scan_date and delivery_date, or days_to_birth."
         )
     adjusts = days.notna().mean() > 0.5 if adjust == "auto" else adjust
     within = days.dropna() if max_days is None else days[days <= max_days]
@@ -166,8 +168,8 @@ def compare_formulas(
         The formula that the others are compared with, such as the one in use. By default the best.
     adjust : "auto" or bool, default="auto"
         Carry each weight from the scan to the birth along Hadlock's 1991 median. "auto" does so
-        where most rows have ``ga`` and ``ga_delivery``, or ``scan_date`` and ``delivery_date``.
-        With dates but no age, the birth is put at 39.5 weeks.
+        where most rows have ``ga`` and ``ga_delivery``, ``scan_date`` and ``delivery_date``, or the
+        last scan's ``days_to_birth``. Without any age, the birth is put at 39.5 weeks.
     max_days : float, optional
         Judge only the pregnancies scanned at most this many days before birth.
     by : array-like of shape (n,) or DataFrame, optional

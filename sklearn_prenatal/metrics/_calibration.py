@@ -38,11 +38,6 @@ def read_probabilities(y_true: ArrayLike, y_prob: ArrayLike, by: By, pos_label: 
     return sample
 
 
-def finite_log_odds(risk: NDArray) -> NDArray:
-    eps = np.finfo(float).eps
-    return logit(np.clip(risk, eps, 1 - eps))
-
-
 def _intercept_row(is_case: NDArray, log_odds: NDArray, level: float) -> Row:
     """Solve mean(expit(intercept + l)) = the share of cases, the score equation at slope 1.
 
@@ -77,7 +72,8 @@ def _ratio_row(is_case: NDArray, risk: NDArray, level: float) -> Row:
 
 
 def _risk_calibration(is_case: NDArray, risk: NDArray, level: float) -> pd.DataFrame:
-    log_odds = finite_log_odds(risk)
+    eps = np.finfo(float).eps
+    log_odds = logit(np.clip(risk, eps, 1 - eps))
     return as_report(
         {
             "intercept": _intercept_row(is_case, log_odds, level),

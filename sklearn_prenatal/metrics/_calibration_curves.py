@@ -10,13 +10,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from .._numerics.splines import quantile_knots
 from .._validation import SHARE, number
 from .._warnings import warn
 from ..exceptions import FallbackWarning
-from ._calibration import finite_log_odds, read_probabilities
+from ._calibration import read_probabilities
 from ._inputs import read_grid, read_weights
 from ._intervals import as_curve, normal_row, student_row
 from ._regression import NO_KNOTS, least_squares, logistic
@@ -47,8 +47,18 @@ def _within_range(curve: pd.DataFrame, predicted: NDArray) -> pd.DataFrame:
     return curve.rename_axis("predicted")
 
 
+def _log_odds(values: NDArray, risk: NDArray) -> NDArray:
+    """Put 0 and 1 at half the odds and twice the odds of the most extreme other `risk`.
+
+    A forest's votes hold many of them, and placed further out they would flatten the whole curve.
+    """
+    others = logit(risk[(risk > 0) & (risk < 1)])
+    lowest, highest = others.min(initial=0) - np.log(2), others.max(initial=0) + np.log(2)
+    return np.clip(logit(values), lowest, highest)
+
+
 def risk_curve(is_case: NDArray, risk: NDArray, at: NDArray | None, level: float) -> pd.DataFrame:
-    grid, log_odds = _grid(risk, at), finite_log_odds(risk)
+    grid, log_odds = _grid(risk, at), _log_odds(risk, risk)
     # Knots where the rarer class has no member would leave a stretch of the curve undetermined.
     rarer = min(log_odds[is_case], log_odds[~is_case], key=len)
     fits = (logistic(log_odds, is_case, knots) for knots in _knot_choices(rarer))
@@ -60,7 +70,7 @@ def risk_curve(is_case: NDArray, risk: NDArray, at: NDArray | None, level: float
         )
         band = np.full((3, len(grid)), np.nan)
     else:
-        band = expit(normal_row(*fit.at(finite_log_odds(grid)), level))
+        band = expit(normal_row(*fit.at(_log_odds(grid, risk)), level))
     return _within_range(as_curve(pd.Index(grid), *band), risk)
 
 
@@ -121,6 +131,7 @@ def calibration_curve(
     Wald limits, as ``lrm`` fits it in R's rms. The knots are at Harrell's quantiles of the rarer
     class: 3 from 20 members, 4 from 100 and 5 from 1,000, and below that it is a line. Knots are
     dropped where the spline would separate the classes. If a line does too, the curve is NaN.
+    Risks of exactly 0 or 1 are placed just beyond the most extreme of the others.
 
     Examples
     --------

@@ -7,20 +7,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..tables import as_column, check_aligned, tidy_labels
-from ..tables._categories import spell_sex
+from ..tables import as_column, as_frame, check_aligned, tidy_labels
 
 type By = ArrayLike | pd.DataFrame | Mapping[str, ArrayLike] | None
 
 OVERALL = "overall"
 MISSING = "missing"
 _MOST_GROUPS = 500
+_INITIALS: dict[str | None, str] = {"f": "female", "m": "male", "n": "no", "y": "yes"}
+
+
+def named_columns(values: Any) -> Mapping[Any, Any] | pd.DataFrame | None:
+    """Return a mapping or any library's frame as something with ``items``, and all else as None."""
+    return values if isinstance(values, Mapping | pd.DataFrame) else as_frame(values)
 
 
 def levels_of(column: pd.Series, name: str) -> dict[str, NDArray]:
     """Return the positions of each of a column's values, in their order, and then of its blanks.
 
-    Case, spacing and "M" for "male" make no difference. A category that nobody has is kept.
+    Case, spacing and "Y" for "yes" make no difference. A category that nobody has is kept.
     """
     if not isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype("category")
@@ -31,7 +36,7 @@ def levels_of(column: pd.Series, name: str) -> dict[str, NDArray]:
             "reported. Cut a measurement into bands with pandas.cut."
         )
     codes, tidied = tidy_labels(pd.Series(values, dtype=object))
-    labels = [spell_sex(tidied[code]) for code in codes]
+    labels = [_INITIALS.get(tidied[code], tidied[code]) for code in codes]
     spellings: dict[str, str] = {}
     for value, label in zip(values, labels, strict=True):
         if label is not None:
@@ -53,10 +58,10 @@ def subgroups(by: By, rows: NDArray, **aligned: Any) -> dict[str, NDArray]:
         return {}
     if isinstance(by, str):
         raise ValueError(f"by must hold each row's group, as in by=X[{by!r}], not a column's name.")
-    if isinstance(by, pd.DataFrame | Mapping):
+    if (groupings := named_columns(by)) is not None:
         return {
             f"{name}: {level}": positions
-            for name, values in by.items()
+            for name, values in groupings.items()
             for level, positions in _one_grouping(values, rows, aligned).items()
         }
     groups = _one_grouping(by, rows, aligned)

@@ -17,7 +17,7 @@ from ..metrics._agreement import agreement, read_differences
 from ..metrics._calibration_curves import risk_curve, weight_curve
 from ..metrics._inputs import read_risks, read_weights
 from ..metrics._intervals import mean_row, share_row
-from ..metrics._subgroups import By, Sample
+from ..metrics._subgroups import By, Sample, named_columns
 from ..pipeline import last_step
 from ..tables import as_column, check_aligned, find_case, read_scores
 from ._base import axes, legend_above, literal
@@ -31,11 +31,11 @@ _FEWEST_PER_BIN = 20
 
 
 def _by_model(predictions: Predictions) -> dict[str, ArrayLike]:
-    if not isinstance(predictions, Mapping | pd.DataFrame):
+    if (models := named_columns(predictions)) is None:
         return {"Model": predictions}
-    if not len(predictions.keys()):
+    if not len(models.keys()):
         raise ValueError("There are no predictions to draw.")
-    return {str(name): values for name, values in predictions.items()}
+    return {str(name): values for name, values in models.items()}
 
 
 def _as_arguments(models: dict[str, ArrayLike]) -> dict[str, ArrayLike]:
@@ -154,7 +154,7 @@ class CalibrationCurveDisplay:
         if self.bins is not None:
             mean, lower, upper = self.bins.to_numpy().T
             style: dict[str, Any] = {"fmt": "o", "color": "black", "markersize": 3, "linewidth": 1}
-            label = f"In {len(mean)} groups" if len(mean) > 1 else "Overall"
+            label = f"Observed in {len(mean)} groups" if len(mean) > 1 else "Observed"
             self.ax_.errorbar(
                 self.bins.index, mean, [mean - lower, upper - mean], label=label, **style
             )

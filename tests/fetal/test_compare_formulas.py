@@ -73,6 +73,10 @@ def test_dates_give_the_days_without_any_age():
     carried = efw(HADLOCK) * np.exp(0.332 * (39.5 - weeks) - 0.00354 * (39.5**2 - weeks**2))
     assert found["n"] == np.sum(DAYS <= 14)
     assert found["bias_g"] == pytest.approx((carried - Y)[DAYS <= 14].mean())
+    for name, columns in [("Days to birth", None), ("Interval", {"Interval": "days_to_birth"})]:
+        X = SIZES.assign(**{name: DAYS})
+        same = compare_formulas(X, Y, formulas=[HADLOCK], max_days=14, columns=columns)
+        assert_allclose(same.iloc[0], found)
 
 
 def test_all_formulas_are_judged_on_the_same_births():

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
@@ -72,6 +73,13 @@ def test_groups_as_typed():
     by = ["Male", "male ", "M", "female", None, "n/a"] * 50
     table = metrics.observed_expected(Y, RISK, by=by)
     assert table["n"].to_dict() == {"overall": 300, "M": 150, "female": 50, "missing": 100}
+
+
+def test_groups_in_a_polars_frame():
+    table = metrics.observed_expected(
+        Y, RISK, by=pl.DataFrame({"smoker": ["Y", "yes", "no"] * 100})
+    )
+    assert table["n"].to_dict() == {"overall": 300, "smoker: Y": 200, "smoker: no": 100}
 
 
 def test_several_groupings_and_an_empty_band():

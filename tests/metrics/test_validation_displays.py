@@ -90,4 +90,4 @@ def test_the_gallerys_validation(project_root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = runpy.run_path(str(project_root / "examples" / "external_validation.py"))
     assert names["tables"]["Over 4000 g: accuracy at a risk of 20%"].loc["auc", "estimate"] > 0.85
-    assert (tmp_path / "external_validation.png").exists()
+    assert (tmp_path / "output" / "external_validation.png").exists()

@@ -55,6 +55,13 @@ def test_separated_classes_have_no_curve():
     assert curve.isna().all(axis=None)
 
 
+def test_risks_of_exactly_0_and_1_do_not_flatten_the_curve():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(0.5, 0.5, 20_000)
+    curve = metrics.calibration_curve(rng.random(20_000) < risk, risk.round(1), [0.2, 0.5, 0.8])
+    assert_allclose(curve["estimate"], curve.index, atol=0.03)
+
+
 def test_curves_are_not_extrapolated():
     curve = metrics.calibration_curve(Y, RISKS["tied"], [0.01, 0.5, 0.95])
     assert curve["estimate"].isna().tolist() == [True, False, True]
