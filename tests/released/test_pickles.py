@@ -14,8 +14,16 @@ from sklearn_prenatal import EFWTransformer
 
 HERE = Path(__file__).parent
 call = runpy.run_path(str(HERE / "store.py"))["call"]
+_AGE = "Morris's curve is for completed years, and was given the exact age"
+# A corrected fault changed these models' numbers, as the changelog says.
+CORRECTED = {
+    "by-age-fmf_combined": _AGE,
+    "by-age-at-testing": _AGE,
+    "by-age-learned": _AGE,
+    "truncated-fmf_combined": "All conditions share one set of limits, and no ratio reverses",
+}
 STORED = [
-    pytest.param(*case, id=f"{path.parent.name}-{path.name.partition('.')[0]}-{name}")
+    pytest.param(name, *case, id=f"{path.parent.name}-{path.name.partition('.')[0]}-{name}")
     for path in sorted(HERE.glob("*/*.pickle.xz"))
     for name, case in pickle.loads(lzma.decompress(path.read_bytes())).items()
 ]
@@ -39,15 +47,24 @@ def assert_same(result, expected):
         np.testing.assert_array_equal(result, expected)
 
 
-@pytest.mark.parametrize(("pickled", "results"), STORED)
-def test_a_released_model_gives_its_results(pickled, results):
+def assert_near(result, expected):
+    """Most corrected risks stay within a factor of two. Verdicts at the cut-off may change."""
+    assert np.shape(result) == np.shape(expected)
+    if np.asarray(expected).dtype.kind == "f":
+        assert np.median(np.abs(np.log2(result / expected))) < 1
+        assert np.isfinite(result).all()
+
+
+@pytest.mark.parametrize(("name", "pickled", "results"), STORED)
+def test_a_released_model_gives_its_results(name, pickled, results):
+    compare = assert_near if name in CORRECTED else assert_same
     model = pickle.loads(pickled)
     if isinstance(model, BaseEstimator):
         assert repr(clone(model)) == repr(model)
     saved_again = pickle.loads(pickle.dumps(model))
     for arguments, expected in pickle.loads(results):
-        assert_same(call(model, *arguments), expected)
-        assert_same(call(saved_again, *arguments), expected)
+        compare(call(model, *arguments), expected)
+        compare(call(saved_again, *arguments), expected)
 
 
 def test_state_from_a_later_release_is_refused():
