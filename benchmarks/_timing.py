@@ -36,6 +36,10 @@ def print_table(header, rows):
     """Print a Markdown table, each row as soon as it is measured."""
     print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
     for row in rows:
-        cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
+        cells = (_rounded(cell) if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
     print()
+
+
+def _rounded(number):
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
