@@ -6,7 +6,8 @@ Tables 2 and 3 of Ye et al. (2020) on a simulated cohort: 104 mixed models are c
 and by voting, with and without selection, trained on 70% and judged on the other 30%. The single
 default model stands beside them.
 
-``--paper`` gives the learners the paper's settings: no birth effect, and its rule for LGA.
+``--paper`` gives the paper's settings: no birth effect, its rule for LGA, hard votes, and no
+default model among the members.
 """
 
 import argparse
@@ -48,7 +49,10 @@ def parse_arguments():
 
 
 def models(outcome, options, cache):
-    paper = {"birth_effect": False, "rule": "predicted"} if options.paper else {}
+    paper = (
+        {"birth_effect": False, "rule": "predicted"} if options.paper else {"include_default": True}
+    )
+    voting = "hard" if options.paper else "soft"
     members = birth_weight_learners(outcome, COVARIATES, formulas=options.formulas, **paper)
     # With a cache, the members are cross-validated once for all the penalties.
     shared = {"cv": options.folds, "memory": cache, "n_jobs": options.jobs}
@@ -57,7 +61,8 @@ def models(outcome, options, cache):
         stack = SuperLearnerStacker(members, penalty=penalty, meta_learner=meta_learner, **shared)
         yield f"Stacking: {name}", stack
     for name, penalty in PENALTIES.items():
-        yield f"Voting: {name}", PenalizedVotingClassifier(members, penalty=penalty, **shared)
+        vote = PenalizedVotingClassifier(members, penalty=penalty, voting=voting, **shared)
+        yield f"Voting: {name}", vote
     yield "Single default model", BirthWeightClassifier(outcome=outcome)
 
 

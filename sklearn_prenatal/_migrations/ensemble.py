@@ -14,6 +14,9 @@ def _ensemble(state: dict[str, Any]) -> None:
     state["_loss"] = "zero-one" if is_hard else loss
     # The members learnt from every column, so they still get them all.
     state["_features"], state["left_out_"] = dict.fromkeys(state["named_estimators_"]), []
+    state["_copies"], state["_limits"] = [], {}
+    state["_numeric_members"], state["_words"] = set(), {}
+    state["_errors"] = None  # intervals need the training targets, which were not stored
 
 
 FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {"BaseEnsemble": _ensemble}

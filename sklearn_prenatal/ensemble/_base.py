@@ -1,7 +1,7 @@
 """What voting and stacking share: members, held-out predictions and the refit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,15 +14,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Bunch, Tags, check_array, column_or_1d, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
-from tqdm import tqdm
 
 from .._base import Estimator
 from .._folds import ignored_targets, is_per_row
-from .._validation import FLAG, NONE, integer, one_of
+from .._progress import progress
+from .._validation import FLAG, NONE, instance_of, integer, one_of
 from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning, PrenatalWarning
 from ..tables import Table, as_frame, as_table, check_aligned, read_classes, read_input
-from ._features import feature_names, show_features
+from ._features import feature_names, needs_numbers, show
+from ._leaks import find_copies
 from ._library import default_library
 from ._members import (
     Job,
@@ -37,6 +38,7 @@ from ._members import (
 )
 from ._routing import route
 from ._splits import Splits, make_splits, stacked_splits, tidy_groups
+from ._values import learn_limits, learn_words
 lazy from .._numerics.paths import PenalizedFit, fit_penalized
 
 LEAST_PROBABILITY = 1e-4
@@ -53,6 +55,7 @@ class BaseEnsemble(Estimator, ABC):
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
     _parameter_rules: ClassVar = {
         "penalty": one_of("lasso", "scad", "mcp", None),
+        "columns": instance_of(Mapping, "a dict") | NONE,
         "on_error": one_of("raise", "drop"),
         "n_jobs": integer() | NONE,
         "verbose": integer(0) | FLAG,
@@ -61,6 +64,7 @@ class BaseEnsemble(Estimator, ABC):
     estimators: Any
     penalty: str | None
     pos_label: Any
+    columns: Mapping[str, str | None] | None
     cv: Any
     on_error: str
     memory: Any
@@ -80,6 +84,11 @@ class BaseEnsemble(Estimator, ABC):
     @abstractmethod
     def _weigh_alone(self, name: str) -> float:
         """Warn that nothing was selected, and return the weight of the best member, `name`."""
+
+    def _learn_errors(
+        self, X: Any, responses: pd.DataFrame, target: NDArray, weight: NDArray
+    ) -> None:
+        """Learn what intervals need from the held-out responses, if the ensemble gives any."""
 
     def fit(
         self,
@@ -134,6 +143,7 @@ class BaseEnsemble(Estimator, ABC):
         self.held_out_ = responses.sort_index(kind="stable")
         fitted = self._select(jobs, responses, target, weight, stacked_splits(splits))
         self.named_estimators_ = Bunch(**{name: done.result for name, done in fitted.items()})
+        self._learn_errors(X, responses, target, weight)
         # The refit tells of bad values itself, with counts for the whole table.
         from_folds = [warning for done in tried.values() for warning in done.warnings]
         warn_once(
@@ -181,18 +191,24 @@ class BaseEnsemble(Estimator, ABC):
     def _plan(self, X: Any, table: Table, y: NDArray, params: dict[str, Any]) -> dict[str, Job]:
         """Settle each member's columns and fit arguments."""
         members = {name: _with_case(m, self.pos_label) for name, m in self._members().items()}
-        self._features = {name: feature_names(member, table) for name, member in members.items()}
-        with collect_warnings() as collected:
-            shown = {names: show_features(self, X, names) for names in set(self._features.values())}
-        warn_once(collected)
+        self._copies = copies = find_copies(table, y, is_classifier(self), params)
+        self._features = {name: feature_names(m, table, copies) for name, m in members.items()}
+        selections = {names for names in self._features.values() if names}
+        self._limits = learn_limits(table, {name for names in selections for name in names})
+        numeric = {n: own for n, own in self._features.items() if own and needs_numbers(members[n])}
+        self._numeric_members = set(numeric)
+        self._words = learn_words(table, {name for names in numeric.values() for name in names})
         self.left_out_ = [
-            n for n in table.names if any(names and n not in names for names in shown)
+            n for n in table.names if n in copies or any(n not in names for names in selections)
         ]
+        if copies := [name for name in copies if not table.role(table.names.index(name))]:
+            message = f"Columns {copies} repeat y or birth_weight, so no member is shown them."
+            warn(message, FallbackWarning)
+        with collect_warnings() as collected:
+            shown = show(self, X, members)
+        warn_once(collected)
         routed = route(self if self._is_routed() else None, members, params)
-        return {
-            name: Job(member, shown[self._features[name]], y, routed[name])
-            for name, member in members.items()
-        }
+        return {name: Job(member, shown[name], y, routed[name]) for name, member in members.items()}
 
     def _is_routed(self) -> bool:
         # Nobody could set the requests of the default members.
@@ -208,8 +224,8 @@ class BaseEnsemble(Estimator, ABC):
         drop = self.on_error == "drop"
         calls = ((task, name, drop, config, job, *shared) for name, job in jobs.items())
         results = in_parallel(check_memory(self.memory).cache(attempt), calls, self.n_jobs)
-        title = task.__name__.replace("_", " ")
-        bar = tqdm(results, title, len(jobs), disable=not self.verbose, unit="member")
+        title = "Cross-validating" if task is held_out else "Refitting"
+        bar = progress(results, title, len(jobs), unit="member", verbose=self.verbose)
         outcomes = dict(zip(jobs, bar, strict=True))
         self.failures_ |= {name: done.failure for name, done in outcomes.items() if done.failure}
         if len(self.failures_) == len(self._members()):
@@ -244,10 +260,9 @@ class BaseEnsemble(Estimator, ABC):
         check_is_fitted(self, "named_estimators_")
         columns, question = [], self._question()
         with collect_warnings() as collected:
-            for name, member in self.named_estimators_.items():
+            for name, shown in show(self, X, self.named_estimators_).items():
                 with blame(name):
-                    shown = show_features(self, X, self._features[name])
-                    columns.append(response(member, shown, *question))
+                    columns.append(response(self.named_estimators_[name], shown, *question))
         warn_once(collected)
         return np.column_stack(columns)
 

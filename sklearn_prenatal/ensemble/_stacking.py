@@ -1,9 +1,10 @@
 """The super learner: a regression on the members' out-of-fold predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
@@ -11,11 +12,15 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._validation import FLAG, one_of
-from .._warnings import warn
+from .._base import Estimator
+from .._validation import FLAG, SHARE, one_of
+from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning
+from ..pipeline import last_step, predict_interval
 from ..tables import check_aligned
 from ._base import LEAST_PROBABILITY, BaseEnsemble, clipped_logit
+from ._features import show
+from ._intervals import intervals, learn_errors
 from ._splits import Splits
 
 
@@ -40,6 +45,9 @@ class SuperLearnerStacker(BaseEnsemble):
     pos_label : label, optional
         The class that marks a case. Beside a named table it is needed unless the labels say so
         themselves, as 0 and 1 or "control" and "case" do.
+    columns : dict, optional
+        Your own column names and what they hold, for all members, as in ``{"FL_Rt": "fl"}`` or
+        ``{"Wt": "birth_weight"}``. A name mapped to None is left out.
     cv : int, splitter or list of splits, default=10
         The folds, for the members and for the penalty. A count gives unshuffled folds that are
         stratified by class and respect `groups`, and is capped at the size of the rarer class.
@@ -50,7 +58,8 @@ class SuperLearnerStacker(BaseEnsemble):
     n_jobs : int, optional
         The number of members fitted at once, on joblib's backend.
     verbose : int, default=0
-        Show a progress bar.
+        Show a progress bar from the start, even in a log. A terminal or notebook gets one anyway
+        once the fit has taken two seconds.
 
     Attributes
     ----------
@@ -73,7 +82,8 @@ class SuperLearnerStacker(BaseEnsemble):
     pos_label_ : label
         The class that `held_out_` is about.
     left_out_ : list of str
-        The identifiers, dates and facts of the birth that general-purpose members were not shown.
+        The columns that general-purpose members were not shown: identifiers, dates, facts of the
+        birth, copies of the answer, and those dismissed by `columns`.
 
     See Also
     --------
@@ -110,6 +120,7 @@ class SuperLearnerStacker(BaseEnsemble):
         positive: bool = True,
         meta_learner: str = "auto",
         pos_label: Any = None,
+        columns: Mapping[str, str | None] | None = None,
         cv: Any = 10,
         on_error: str = "raise",
         memory: Any = None,
@@ -121,6 +132,7 @@ class SuperLearnerStacker(BaseEnsemble):
         self.positive = positive
         self.meta_learner = meta_learner
         self.pos_label = pos_label
+        self.columns = columns
         self.cv = cv
         self.on_error = on_error
         self.memory = memory
@@ -142,6 +154,31 @@ class SuperLearnerStacker(BaseEnsemble):
             return self._combine(X)
         return self._likelier_class(self.predict_proba(X))
 
+    @available_if(is_regressor)
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
+        """Return central prediction intervals, from the stack's out-of-fold errors.
+
+        Where kept members have intervals of their own, each row's width follows theirs. Otherwise
+        it is constant or in proportion to the prediction, whichever suited the training errors.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The members' input.
+        level : float, default=0.9
+            The share of rows like the training ones whose target lies within the interval.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            The lower and upper limits.
+        """
+        SHARE.check("level", level)
+        predictions = self._combine(X)
+        if self._errors is None:
+            raise ValueError("This stack was fitted by release 0.1.0. Refit it to get intervals.")
+        return intervals(self._errors, predictions, self._member_reaches(X), level)
+
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy, or for regressors the coefficient of determination."""
         metric = accuracy_score if is_classifier(self) else r2_score
@@ -149,7 +186,36 @@ class SuperLearnerStacker(BaseEnsemble):
         return metric(y, self.predict(X), sample_weight=sample_weight)
 
     def _combine(self, X: ArrayLike) -> NDArray:
-        responses = self._responses(X)
+        return self._regression(self._responses(X))
+
+    def _learn_errors(
+        self, X: Any, responses: pd.DataFrame, target: NDArray, weight: NDArray
+    ) -> None:
+        self._errors = None
+        if is_regressor(self):
+            predictions = self._regression(responses[list(self.named_estimators_)].to_numpy())
+            if (reaches := self._member_reaches(X)) is not None:
+                reaches = reaches[responses.index]
+            self._errors = learn_errors(target, predictions, reaches, weight)
+
+    def _member_reaches(self, X: Any) -> NDArray | None:
+        """Return how far the members' own intervals reach below and above, if any has them."""
+        members = {
+            name: member
+            for name, member in self.named_estimators_.items()
+            if self.weights_[name] and _has_intervals(last_step(member))
+        }
+        if not members:
+            return None
+        with collect_warnings():  # fitting or predicting has told of these rows
+            shown = show(self, X, members)
+            reaches = [
+                abs(predict_interval(member, shown[name]) - member.predict(shown[name])[:, None])
+                for name, member in members.items()
+            ]
+        return np.average(reaches, axis=0, weights=abs(self.weights_[list(members)]))
+
+    def _regression(self, responses: NDArray) -> NDArray:
         weights = [self.weights_[name] for name in self.named_estimators_]
         return self._on_meta_scale(responses) @ weights + self.intercept_
 
@@ -186,3 +252,8 @@ class SuperLearnerStacker(BaseEnsemble):
             tags.estimator_type = "classifier"
             tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
+
+
+def _has_intervals(estimator: Any) -> bool:
+    """Other libraries' ``predict_interval`` methods take other arguments."""
+    return isinstance(estimator, Estimator) and hasattr(estimator, "predict_interval")

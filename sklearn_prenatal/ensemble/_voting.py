@@ -1,6 +1,6 @@
 """A vote among the members that a penalised regression selects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,11 +17,11 @@ from ._splits import Splits
 
 
 class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
-    """Select voters by penalised logistic regression, and let the majority decide.
+    """Select voters by penalised logistic regression, and average their probabilities.
 
-    The regression is of the label on the members' out-of-fold votes, with no negative
-    coefficient. Every selected member then has one vote. A tie is not a case. If the penalty
-    selects no member, the one with the least risk votes alone, with a warning.
+    The regression is of the label on the members' out-of-fold logits or hard votes, with no
+    negative coefficient. Every selected member then has one vote. A tie is not a case. If the
+    penalty selects no member, the one with the least risk votes alone, with a warning.
 
     Parameters
     ----------
@@ -29,11 +29,15 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         The members. The default is :func:`~sklearn_prenatal.ensemble.default_library`.
     penalty : {"scad", "mcp", "lasso", None}, default="scad"
         None lets all members vote. SCAD and MCP often keep one of many similar members.
-    voting : {"hard", "soft"}, default="hard"
-        Count the members' labels, or average their probabilities.
+    voting : {"soft", "hard"}, default="soft"
+        Average the members' probabilities, or count their labels as Ye do. A hard vote has few
+        distinct values, so it ranks poorly and offers no choice of cut-off.
     pos_label : label, optional
         The class that marks a case. Beside a named table it is needed unless the labels say so
         themselves, as 0 and 1 or "control" and "case" do.
+    columns : dict, optional
+        Your own column names and what they hold, for all members, as in ``{"FL_Rt": "fl"}`` or
+        ``{"Wt": "birth_weight"}``. A name mapped to None is left out.
     cv : int, splitter or list of splits, default=10
         The folds, for the members and for the penalty. A count gives unshuffled folds that are
         stratified by class and respect `groups`, and is capped at the size of the rarer class.
@@ -44,14 +48,15 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     n_jobs : int, optional
         The number of members fitted at once, on joblib's backend.
     verbose : int, default=0
-        Show a progress bar.
+        Show a progress bar from the start, even in a log. A terminal or notebook gets one anyway
+        once the fit has taken two seconds.
 
     Attributes
     ----------
     weights_ : Series
         Each member's share of the vote.
     cv_risks_ : Series
-        Each member's cross-validated error rate, or its log loss for soft voting.
+        Each member's cross-validated log loss, or its error rate for hard voting.
     held_out_ : DataFrame
         The members' out-of-fold predictions, indexed by the position of the training row.
     named_estimators_ : Bunch
@@ -65,7 +70,8 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     pos_label_ : label
         The class that `held_out_` is about.
     left_out_ : list of str
-        The identifiers, dates and facts of the birth that general-purpose members were not shown.
+        The columns that general-purpose members were not shown: identifiers, dates, facts of the
+        birth, copies of the answer, and those dismissed by `columns`.
 
     See Also
     --------
@@ -94,8 +100,9 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         estimators: Sequence[tuple[str, BaseEstimator]] | None = None,
         *,
         penalty: str | None = "scad",
-        voting: str = "hard",
+        voting: str = "soft",
         pos_label: Any = None,
+        columns: Mapping[str, str | None] | None = None,
         cv: Any = 10,
         on_error: str = "raise",
         memory: Any = None,
@@ -106,6 +113,7 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         self.penalty = penalty
         self.voting = voting
         self.pos_label = pos_label
+        self.columns = columns
         self.cv = cv
         self.on_error = on_error
         self.memory = memory
@@ -113,7 +121,7 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
         self.verbose = verbose
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
-        """Return each class's share of the votes, or its mean probability for soft voting."""
+        """Return each class's mean probability, or its share of the hard votes."""
         share = self._responses(X).mean(axis=1)
         return self._by_class(1 - share, share)
 

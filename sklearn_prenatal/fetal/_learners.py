@@ -1,6 +1,8 @@
 """Ye's library of learners."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
@@ -19,6 +21,7 @@ def birth_weight_learners(
     *,
     formulas: Sequence[str] | None = None,
     curves: Sequence[str] = ("logistic", "quadratic"),
+    include_default: bool = False,
     birth_effect: bool = True,
     rule: str = "outcome",
     unit: str = "mm",
@@ -40,6 +43,9 @@ def birth_weight_learners(
         Names from :func:`efw_formulas`. The default is Ye's 26.
     curves : list of str, default=("logistic", "quadratic")
         See :class:`MixedEffectsBirthWeight`.
+    include_default : bool, default=False
+        Put the library's default model first, named "default". It is usually better than any of
+        Ye's. It takes no covariates, and neither `birth_effect` nor `rule`.
     birth_effect : bool, default=True
         False, as in the paper, lets each formula's bias into its prediction.
     rule : {"outcome", "predicted"}, default="outcome"
@@ -73,27 +79,24 @@ def birth_weight_learners(
     if isinstance(outcome, str):
         outcome = BirthWeightOutcome(outcome, columns=columns, ga_format=ga_format)
 
-    def learner(formula: str, curve: str, terms: Sequence[str]) -> BaseEstimator:
-        regressor = make_pipeline(
-            EFWTransformer(
-                formula, unit=unit, hc_from_bpd=True, columns=columns, ga_format=ga_format
-            ),
-            MixedEffectsBirthWeight(
-                curve,
-                covariates=terms,
-                birth_effect=birth_effect,
-                columns=columns,
-                ga_format=ga_format,
-            ),
-        )
+    reading: dict[str, Any] = {"columns": columns, "ga_format": ga_format}
+
+    def learner(
+        weigher: EFWTransformer, model: MixedEffectsBirthWeight, rule: str
+    ) -> BaseEstimator:
+        weigher.set_params(unit=unit, hc_from_bpd=True, **reading)
+        regressor = make_pipeline(weigher, model.set_params(**reading))
         if outcome is None:
             return regressor
         return BirthWeightClassifier(regressor, clone(outcome), rule=rule)
 
+    members = []
+    if include_default:
+        members.append(("default", learner(EFWTransformer(), MixedEffectsBirthWeight(), "outcome")))
     variants = {"": (), "_covariates": covariates} if len(covariates) else {"": ()}
-    return [
-        (f"{formula}_{curve}{suffix}", learner(formula, curve, terms))
-        for formula in formulas
-        for curve in curves
-        for suffix, terms in variants.items()
-    ]
+    for formula, curve, (suffix, terms) in product(formulas, curves, variants.items()):
+        model = MixedEffectsBirthWeight(curve, covariates=terms, birth_effect=birth_effect)
+        members.append(
+            (f"{formula}_{curve}{suffix}", learner(EFWTransformer(formula), model, rule))
+        )
+    return members

@@ -15,13 +15,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency
 
 from sklearn_prenatal import (
+    BirthWeightClassifier,
     EFWTransformer,
     PenalizedVotingClassifier,
     SuperLearnerStacker,
     pivot_scans,
 )
 from sklearn_prenatal.datasets import make_fetal_growth
-from sklearn_prenatal.exceptions import InvalidValueWarning
+from sklearn_prenatal.ensemble import default_library
+from sklearn_prenatal.exceptions import FallbackWarning, InvalidValueWarning
 from sklearn_prenatal.fetal import birth_weight_learners
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.ExtrapolationWarning")
@@ -215,3 +217,87 @@ def test_repeated_subjects_need_groups(model):
     assert_allclose(
         model.set_params(cv=list(model.cv.split(X, Y, ids))).fit(X, Y).held_out_, expected
     )
+
+
+def test_the_ensembles_columns_reach_every_member():
+    members = [*ours(), ("ridge", RIDGE)]
+    typed = SCANS.rename(columns=lambda name: name.replace("fl_mm", "FL_Rt"))
+    typed = typed.assign(Wt=GRAMS + RNG.normal(0, 30, len(GRAMS)), FL_Lt=60.0)
+    columns = {"FL_Rt": "fl", "Wt": "birth_weight", "FL_Lt": None}
+    mapped = SuperLearnerStacker(members, columns=columns, cv=3).fit(typed, GRAMS)
+    assert {"Wt", "FL_Lt"} < set(mapped.left_out_)
+    assert_allclose(mapped.held_out_, stack(members).held_out_)
+    assert_allclose(mapped.predict(typed.drop(columns="Wt")), stack(members).predict(SCANS))
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        GRAMS,
+        (GRAMS / 1000).round(1),
+        (GRAMS / 453.59237).round(2),
+        GRAMS.mask(GRAMS.index % 3 == 0),
+    ],
+)
+def test_a_copy_of_the_birth_weight_is_no_feature(copy):
+    X = SCANS.assign(q7=copy)
+    with pytest.warns(FallbackWarning, match="'q7'"):
+        model = stack([("ridge", RIDGE)], X)
+    assert "q7" in model.left_out_
+    for later in (X, SCANS):
+        assert_allclose(model.predict(later), stack([("ridge", RIDGE)]).predict(SCANS))
+    members = [*default_library()[:1], ("wrapped", BirthWeightClassifier(RIDGE))]
+    model = SuperLearnerStacker(members, cv=3)
+    expected = model.fit(SCANS, GRAMS > 4000, birth_weight=GRAMS).held_out_
+    with pytest.warns(FallbackWarning, match="'q7'"):
+        assert_allclose(model.fit(X, GRAMS > 4000, birth_weight=GRAMS).held_out_, expected)
+
+
+@pytest.mark.parametrize("columns", [[0, 1], ["q7", "u"]])
+def test_a_copy_of_the_label_reaches_no_member_however_it_selects(columns):
+    X, member = pd.concat([(2 - Y).rename("q7"), MARKERS["u"]], axis=1), LogisticRegression()
+    expected = SuperLearnerStacker([("m", member)], cv=3).fit(X[["u"]], Y).predict_proba(X[["u"]])
+    member = make_pipeline(make_column_transformer(("passthrough", columns)), member)
+    with pytest.warns(FallbackWarning, match="repeat y"):
+        model = SuperLearnerStacker([("m", member)], cv=3).fit(X, Y)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-6)
+
+
+def test_a_close_predictor_is_no_copy():
+    X = SCANS.assign(q7=GRAMS * RNG.normal(1, 0.01, len(GRAMS)))
+    assert "q7" not in stack([("ridge", RIDGE)], X).left_out_
+
+
+@pytest.mark.parametrize(("name", "code"), [("parity", 99), ("ac_mm_2", 9999), ("ac_mm_2", 0)])
+def test_an_impossible_value_reaches_no_general_purpose_member(name, code):
+    model, is_first = stack([("ridge", RIDGE)]), np.arange(len(SCANS)) == 0
+    typed = SCANS.assign(**{name: SCANS[name].mask(is_first, code)})
+    stand_in = np.nan if SCANS[name].hasnans else SCANS[name].median()
+    with pytest.warns(InvalidValueWarning, match=name):
+        assert_allclose(
+            model.predict(typed[:1]), model.predict(SCANS[:1].assign(**{name: stand_in}))
+        )
+    with pytest.warns(InvalidValueWarning, match=name):
+        assert_allclose(
+            stack([("ridge", RIDGE)], typed).predict(SCANS), model.predict(SCANS), rtol=0.03
+        )
+
+
+def test_the_default_vote_is_soft():
+    risk = PenalizedVotingClassifier(cv=3).fit(MARKERS, Y).predict_proba(MARKERS)[:, 1]
+    assert len(np.unique(risk)) == len(Y)
+
+
+def test_text_reaches_a_numeric_member_as_numbers():
+    days, is_boy = (SCANS["ga_weeks_1"] * 7).round(), np.arange(len(SCANS)) % 3 == 0
+    clean = SCANS.assign(ga_weeks_1=days / 7, Gender=is_boy.astype(float))
+    typed = clean.assign(
+        ga_weeks_1=days.map(lambda day: f"{day // 7:g}+{day % 7:g}", na_action="ignore"),
+        ac_mm_2=SCANS["ac_mm_2"].astype(str).str.replace(".", ","),
+        Gender=np.where(is_boy, "M", "female"),
+    )
+    expected, model = (stack([("ridge", RIDGE)], X) for X in (clean, typed))
+    assert_allclose(model.predict(typed), expected.predict(clean))
+    assert_allclose(model.predict(typed[:1].assign(Gender="male")), expected.predict(clean[:1]))
+    later = typed.assign(Gender=clean["Gender"])
+    assert_allclose(expected.predict(later), expected.predict(clean))
