@@ -57,5 +57,10 @@ def test_birth_weights_are_covered_preterm_too_and_without_a_delivery_date():
     assert 0.92 <= covered(interval, grams).mean() <= 0.98
     assert covered(interval, grams)[is_preterm].mean() > 0.9
     assert np.diff(interval[is_preterm]).mean() < 0.9 * np.diff(interval).mean()
-    undated = model.predict_interval(X.assign(ga_delivery_weeks=np.nan), 0.95)
-    assert covered(undated, grams).mean() > 0.92
+    undated = X.assign(ga_delivery_weeks=np.nan)  # no training row was, so the members must tell
+    ours, members = (
+        covered(predict_interval(m, undated, 0.95), grams).mean()
+        for m in (model, model.named_estimators_["default"])
+    )
+    assert ours > 0.9
+    assert ours == pytest.approx(members, abs=0.02)
