@@ -135,7 +135,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     n_iter_ : int
         The number of passes.
     age_range_ : tuple of float
-        The first and last ages in training, in weeks; with a chart, at least 15 to 43.
+        The first and last ages in training, in weeks; with a chart, at least 19 to 43.
     uses_dates_ : bool
         Whether enough training births had a date. If not, predictions use no delivery date.
     calibration_ : dict
@@ -531,7 +531,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     def _scans(self, table: Table) -> Records:
         """Read the pregnancies, without the weights at ages that the model does not know."""
         records = read_records(table, self._encoding)
-        if table.is_named:
+        if table.is_named or self._curve_state.get("median") is not None:
             weighed = np.where(records.usable, records.ages, np.nan)
             records.grams[self._warn_outside(weighed, "scans", "they are not used")] = np.nan
         return records

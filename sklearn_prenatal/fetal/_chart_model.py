@@ -17,15 +17,19 @@ from ._curves import TERM, Curve, Spline
 from ._mixed_model import Prior, Start
 from ._posterior import Population
 
-AGE_RANGE = (15.0, 43.0)  # in which the model is trusted without scans to learn from
+AGE_RANGE = (19.0, 43.0)  # to within a week, where it is trusted without scans to learn from
 PRIOR_BIRTHS = 20  # as many as its noise and its dates of delivery count for
 
-# How a fetus departs from the median at three ages, which fix its parabola.
+# A fetus departs from the median as a Gaussian process does at three ages, which fix its parabola.
 _AGES = np.array([20.0, 30, 40])
-_SDS = np.array([0.064, 0.082, 0.10])
-_CORRELATIONS = np.array([[1, 0.65, 0.3], [0.65, 1, 0.85], [0.3, 0.85, 1]])
-_SCALES, _SHARES = np.array([1.0, 2, 5]), np.array([0.88, 0.08, 0.04])
+_SDS = np.interp(_AGES, [18, 40], [0.06, 0.10])
+_MEMORY = 14  # weeks, the length of the squared-exponential kernel
+_SCALES, _SHARES = np.array([1.0, 2, 5]), np.array([0.93, 0.06, 0.01])
+# A fit takes a site's own level out of that spread, and more of its fetuses then stand out.
+_FITTED_SHARES = np.array([0.88, 0.08, 0.04])
 _SCAN_SD, _BIRTH_SD = 0.055, 0.068
+# Less half the variance of a usual forecast, so that its mean in grams lies on the chart's median.
+_BIRTH_SHIFT = -0.0044
 _UNDATED_SD = 0.07  # what an unknown date adds to a birth's
 _MISTAKES = 0.002  # the share of weights that are mistyped
 
@@ -81,19 +85,25 @@ def chart_curve(chart: str | GrowthChart, birth_shift: bool) -> Spline:
 
 def chart_start(curve: Curve, n_terms: int, n_rows: int, power: float, is_dated: bool) -> Start:
     """Return the chart's model, for a cohort with `n_terms` terms of covariates."""
-    covariance = _SDS * _CORRELATIONS * _SDS[:, None]
+    covariance = _SDS * _correlations(_AGES, _MEMORY) * _SDS[:, None]
     parabola = np.vander(_AGES - _CENTRE, increasing=True)
     factor = np.linalg.solve(parabola, np.linalg.cholesky(covariance))
     birth_sd = _BIRTH_SD if is_dated else np.hypot(_BIRTH_SD, _UNDATED_SD)
     noise = np.square([_SCAN_SD, birth_sd] if curve.birth_shift else [birth_sd])
     log_sizes = np.interp([_CENTRE, TERM][-len(noise) :], *curve.median)
     names = curve.names([""] * n_terms)
-    fixed = np.array([_PRETERM_SHIFT if name == "preterm" else 0.0 for name in names])
-    tails = _SCALES, _SHARES, _MISTAKES, (TERM - _CENTRE) ** np.arange(3)
+    shifts = {"birth": _BIRTH_SHIFT, "preterm": _PRETERM_SHIFT}
+    fixed = np.array([shifts.get(name, 0.0) for name in names])
+    shares = _FITTED_SHARES if n_rows else _SHARES
+    tails = _SCALES, shares, _MISTAKES, (TERM - _CENTRE) ** np.arange(3)
     population = Population(fixed, factor, noise, log_sizes, power, *tails)
 
     prior = Prior(_whiten_departures(names, is_dated), PRIOR_BIRTHS, is_dated)
     return Start(population, np.zeros((3, n_rows)), factor, np.eye(3), population, prior)
+
+
+def _correlations(ages: NDArray, length: float) -> NDArray:
+    return np.exp(-(((ages - ages[:, None]) / length) ** 2) / 2)
 
 
 def _whiten_departures(names: list[str], is_dated: bool) -> list[NDArray]:
@@ -106,8 +116,7 @@ def _whiten_departures(names: list[str], is_dated: bool) -> list[NDArray]:
     at_knots[:, 0], at_knots[:, 1] = 1, _KNOTS - _CENTRE
     is_bend = [name.startswith("bend") for name in names]
     at_knots[:, is_bend] = restricted_cubic_basis(_KNOTS, _KNOTS)[:, 1:]
-    gaps = _KNOTS - _KNOTS[:, None]
-    kernel = sum(sd**2 * np.exp(-((gaps / weeks) ** 2) / 2) for sd, weeks in _DEVIATIONS)
+    kernel = sum(sd**2 * _correlations(_KNOTS, weeks) for sd, weeks in _DEVIATIONS)
     rises = np.diff(np.eye(len(_KNOTS)), axis=0)
     shape = np.linalg.solve(np.linalg.cholesky(rises @ kernel @ rises.T), rises @ at_knots)
     sds = {"birth": _SHIFT_SD if is_dated else _UNDATED_SHIFT_SD, "preterm": _PRETERM_SD}

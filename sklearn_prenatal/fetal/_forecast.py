@@ -190,7 +190,7 @@ class Forecaster(NamedTuple):
         variances = np.einsum("akdn,akdn->kdn", errors, errors)
         noise = np.exp(population.log_noise(tangent.log_size, np.array([is_birth])))
         if is_birth:  # a fetus that strays keeps less closely to a parabola
-            variances += noise * np.sqrt(population.scales)[:, None, None]
+            variances += noise * population.scales[:, None, None]
         elif what == "scan":
             variances += noise
         sds = np.sqrt(variances)

@@ -102,7 +102,7 @@ def validation_half(shared):
 
 
 @quietly
-@pytest.mark.xfail(strict=True, reason="It errs by 6.76%, and clinical practice by 6.80%.")
+@pytest.mark.xfail(strict=True, reason="It errs by 6.62%, and clinical practice by 6.80%.")
 def test_the_chart_beats_clinical_practice_by_a_fifth_of_a_point(validation_half):
     X, y, clinical = validation_half
     assert errors(CHART, X, y).abs().mean() <= clinical - 0.002
@@ -176,9 +176,10 @@ def test_the_forecast_agrees_with_dense_algebra():
     weeks, grams = np.array([22, 29, 34, 39]), np.array([470, 1200, 1900])
     basis = np.vander(weeks - 30, 3, increasing=True)
     z, median = np.log(grams / FMF.from_z(0, weeks[:3])), np.log(FMF.from_z(0, 39))
+    median += CHART.fixed_effects_["birth"]
     at_37 = np.array([1, 7, 49])
     shares, below = [], []
-    for scale, share in [(1, 0.88), (2, 0.08), (5, 0.04)]:
+    for scale, share in [(1, 0.93), (2, 0.06), (5, 0.01)]:
         own = scale**2 * CHART.random_covariance_
         total = basis[:3] @ own @ basis[:3].T + CHART.sigma_**2 * np.eye(3)
         gain = own @ basis[:3].T @ np.linalg.inv(total)
@@ -186,10 +187,15 @@ def test_the_forecast_agrees_with_dense_algebra():
         if scale == 5:
             share *= 2 * norm.cdf(0, at_37 @ mean, np.sqrt(at_37 @ covariance @ at_37))
         shares.append(share * multivariate_normal.pdf(z, cov=total))
-        variance = basis[3] @ covariance @ basis[3] + CHART.birth_sigma_**2 * np.sqrt(scale)
+        variance = basis[3] @ covariance @ basis[3] + CHART.birth_sigma_**2 * scale
         below.append(norm.cdf(np.log(2500), median + basis[3] @ mean, np.sqrt(variance)))
     X = fetus(dict(zip(weeks, grams, strict=False)), ga_delivery=39)
     assert_allclose(CHART.predict_cdf(X, 2500), np.average(below, weights=shares), rtol=1e-6)
+
+
+def test_a_fetus_on_the_median_is_forecast_on_it():
+    X = fetus({weeks: FMF.value(weeks) for weeks in (20, 32)}, ga_delivery=39)
+    assert CHART.predict(X)[0] == pytest.approx(FMF.value(39), rel=0.002)
 
 
 @pytest.mark.parametrize("name", ["fmf_2018", "hadlock_1991", "who_2017", "intergrowth_2017"])
