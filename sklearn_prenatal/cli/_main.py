@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from fractions import Fraction
+from importlib.util import find_spec
 from pathlib import Path
 
 from .. import __version__
@@ -20,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
     try:
         options.run(options)
-    except (ImportError, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         sys.exit(f"Error: {_with_flags(error)}")
 
 
@@ -60,8 +61,14 @@ def _parser() -> argparse.ArgumentParser:
     app = commands.add_parser("app", help=summary, description=summary)
     app.add_argument("--port", type=int, default=8000, help="(default: 8000)")
     app.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    app.set_defaults(run=lambda options: serve(options.port, not options.no_browser))
+    app.set_defaults(run=_serve)
     return parser
+
+
+def _serve(options: argparse.Namespace) -> None:
+    if find_spec("shiny") is None:
+        sys.exit('Error: The explorer needs Shiny. In the checkout, run: pip install ".[app]"')
+    serve(options.port, not options.no_browser)
 
 
 def _probability(text: str) -> float:

@@ -26,6 +26,7 @@ from ._input import (
 from ._names import is_known, normalise, parse_name, role_of
 from ._pivot import pivot_scans
 from ._reading import CENSORED, Fault
+from ._scores import TableClassifierMixin, r2_where_known
 from ._table import Table, abridged, as_frame
 from ._targets import (
     as_labels,

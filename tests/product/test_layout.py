@@ -27,7 +27,7 @@ LAYERS = [
     {"_numerics"},
     {"pipeline", "_folds", "_base"},
     {"_migrations", "_validation", "_warnings", "_progress"},
-    {"exceptions"},
+    {"exceptions", "__version__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
