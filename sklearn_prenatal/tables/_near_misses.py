@@ -19,12 +19,13 @@ from ._names import (
     usual_words,
     words_of,
 )
-from ._synonyms import RELATED, SYNONYMS
+from ._synonyms import RELATED, STEMS, SYNONYMS
 from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name, units_of
 lazy from ._table import Table
 
 _UNITS = {unit for measure in MEASURES.values() for unit in measure.units}
-_ALIKE = 80
+_ALIKE, _HINTED = 80, 50
+_USUAL_DELIVERY = 35  # weeks; ages that are mostly earlier are a scan's
 _SAMPLE = 200  # cells that are enough to tell what a column holds
 _MOST_LABELS = 12
 
@@ -41,8 +42,8 @@ def near_misses(table: Table, uses: Iterable[str], known: Iterable[str]) -> dict
         pairs = [pair for pair in pairs if pair[0] not in read]
     return {
         table.names[position]: measure
-        for position, measure in reversed(pairs)
-        if _could_hold(table.frame.iloc[:, position], measure)
+        for position, measure, score in reversed(pairs)
+        if _could_hold(table.frame.iloc[:, position], measure, is_hint=score == _HINTED)
     }
 
 
@@ -74,13 +75,15 @@ def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
     one_slip |= process.cdist(["".join(w) for w in bare], glued, scorer=distance.OSA.distance) <= 1
     score = similar.max(axis=1)
     least = np.where(contained.any(axis=1) | one_slip.any(axis=1), _ALIKE, 0)
-    return np.where(score >= _ALIKE, score, least)
+    texts = [f" {own} | {other} " for own, other in zip(typed, usual, strict=True)]
+    hinted = [_HINTED * any(stem in text for stem in STEMS.get(measure, ())) for text in texts]
+    return np.where(score >= _ALIKE, score, np.maximum(least, hinted))
 
 
 @lru_cache(maxsize=256)
 def _resembling(
     names: tuple[str, ...], renames: Renames, wanted: tuple[str, ...]
-) -> list[tuple[int, str]]:
+) -> list[tuple[int, str, float]]:
     """Pair unread columns with the `wanted` measures that the table lacks, the most alike first."""
     header = parse_header(names, renames)
     unread = [
@@ -100,12 +103,15 @@ def _resembling(
             continue
         scores = _likeness([names[position] for position in unread], measure)
         for position, score in zip(unread, scores, strict=True):
-            if score and (not held or header.columns[position].visit in {*lacking, None}):
-                pairs.append((-score, position, measure))
-    return [(position, measure) for _, position, measure in sorted(pairs, key=lambda pair: pair[0])]
+            visit = header.columns[position].visit
+            if score == _HINTED and visit in visits - {None} and not Column(measure).per_scan:
+                continue
+            if score and (not held or visit in {*lacking, None}):
+                pairs.append((position, measure, score))
+    return sorted(pairs, key=lambda pair: -pair[2])
 
 
-def _could_hold(column: pd.Series, measure: str) -> bool:
+def _could_hold(column: pd.Series, measure: str, *, is_hint: bool) -> bool:
     """Tell whether most of a column's values would suit a measure, in some unit."""
     cells = column.dropna().iloc[:_SAMPLE]
     cells = cells[[not is_blank(cell) for cell in cells]]
@@ -115,6 +121,8 @@ def _could_hold(column: pd.Series, measure: str) -> bool:
         return _most(map(is_date, cells))
     if measure in MEASURES:
         units, lowest, highest, _ = MEASURES[measure]
+        if is_hint and measure == "ga_delivery":
+            lowest = _USUAL_DELIVERY
         bare, stated, _ = read_cells(cells, units)
         readings = (np.fmax(bare * factor, stated) for factor in units.values())
         return any(_most((lowest <= values) & (values <= highest)) for values in readings)

@@ -21,7 +21,7 @@ WORDS = {
     "length": "len",
     "maternal": "mother mothers mum mat",
     "number": "no num nr n",
-    "previous": "prev past",
+    "previous": "prev past hx",
     "scan": "ultrasound us usg uss exam examination sonogram",
     "weight": "wt wgt",
 }
@@ -69,7 +69,8 @@ _SYNONYMS = {
     "lmp": "last menstrual period, lmp date, date of last menstrual period, lnmp",
     "maternal_dob": "maternal date of birth, patient dob, patient date of birth",
     "sex": "gender, fetal sex, fetal gender, baby sex, baby gender, sex at birth, sex of fetus",
-    "ethnicity": "ethnic group, ethnic background, ethnic origin, racial origin, race, maternal ethnicity",
+    "ethnicity": "ethnic group, ethnic background, ethnic origin, racial origin, race, "
+    "maternal ethnicity",
     "smoker": "smoking, smokes, tobacco use, smoking status, maternal smoking, current smoker",
     "ivf": "in vitro fertilisation, in vitro fertilization, ivf pregnancy, ivf conception",
     "nulliparous": "nullipara, nulliparity",
@@ -77,7 +78,8 @@ _SYNONYMS = {
     "analyser": "analyzer",
     "sonographer": "sonologist",
     "visit": "visit number, scan number",
-    "n_fetuses": "fetuses, number of fetuses, fetal number, number of babies, fetus count, plurality",
+    "n_fetuses": "fetuses, number of fetuses, fetal number, number of babies, fetus count, "
+    "plurality",
     "previous_trisomy": "previous t21, previous aneuploidy, prior trisomy, history of trisomy, "
     "previous down syndrome, previous downs, previous affected pregnancy",
     "nasal_bone": "nasal bones, nb",
@@ -107,23 +109,28 @@ SYNONYMS = {
 # Names that bear on an input without saying how they are coded. They are only ever near misses.
 RELATED = {
     "ga_delivery": ["gad", "final ga", "age at delivery"],
-    "hc": ["head c"],
     "maternal_age": ["ma", "age at test", "age at scan", "age at booking"],
-    "smoker": ["cigarettes"],
     "ethnicity": ["ancestry"],
     "ivf": ["conception", "icsi", "art"],
     "analyser": ["platform", "instrument", "assay"],
-    "n_fetuses": [
-        "twin",
-        "twins",
-        "triplets",
-        "singleton",
-        "multiples",
-        "multiple pregnancy",
-        "chorionicity",
-    ],
+    "n_fetuses": ["order of pregnancy"],
     "previous_trisomy": ["hx trisomy", "history of down syndrome", "previous affected child"],
-    "nasal_bone": ["nose bone"],
-    "tricuspid_regurgitation": ["tricuspid flow"],
-    "reversed_a_wave": ["ductus venosus flow"],
+}
+# Parts of words that hint at an input, wherever they stand in a name. Only the values can tell.
+STEMS = {
+    "ga_delivery": [" ga ", "gest", "week", "wks", "duration", "term", "born"],
+    "bpd": ["pariet"],
+    "hc": ["head", "cephal"],
+    "ac": ["abdo"],
+    "fl": ["femur", "femor"],
+    "crl": ["crown", "rump"],
+    "nt": ["nuchal", "transluc"],
+    "egg_age": ["donor", "oocyte", "egg"],
+    "sex": ["gender"],
+    "smoker": ["smok", "cigar", "tobacco"],
+    "ethnicity": ["ethn"],
+    "n_fetuses": [" fet ", "nfet", "multipl", "twin", "triplet", "singleton", "chorionicity"],
+    "nasal_bone": ["nasal", "nose "],
+    "tricuspid_regurgitation": ["tricusp", "regurg"],
+    "reversed_a_wave": ["ductus", "venosus"],
 }

@@ -109,6 +109,12 @@ def test_no_spelling_belongs_to_two_measures():
         ("nasal bone seen?", "no", "nasal_bone"),
         ("Twins", "yes", "n_fetuses"),
         ("hCG MoM", 1.2, "free_bhcg_mom"),
+        ("Pregnancy duration", 275, "ga_delivery"),
+        ("Outcome GA", "38+1", "ga_delivery"),
+        ("gestlen", 39.5, "ga_delivery"),
+        ("NuchalT", 2.5, "nt"),
+        ("TV regurg", "yes", "tricuspid_regurgitation"),
+        ("Multiplicity", 2, "n_fetuses"),
     ],
 )
 def test_a_near_miss_is_refused_until_it_is_mapped_or_dismissed(name, cell, measure):
@@ -122,7 +128,15 @@ def test_a_near_miss_is_refused_until_it_is_mapped_or_dismissed(name, cell, meas
 
 @pytest.mark.parametrize(
     ("name", "cell"),
-    [("Delivery site", "ward"), ("maternal_height", 160), ("hcg_day", 43000), ("FL_Rt", None)],
+    [
+        ("Delivery site", "ward"),
+        ("maternal_height", 160),
+        ("hcg_day", 43000),
+        ("FL_Rt", None),
+        ("Booking week", 17),
+        ("Term", 1),
+        ("Head position", "cephalic"),
+    ],
 )
 def test_no_false_alarm(name, cell):
     uses = ["fl", "hc", "ga_delivery", "maternal_weight"]
