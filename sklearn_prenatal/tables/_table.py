@@ -16,11 +16,12 @@ from ..exceptions import InvalidValueError, InvalidValueWarning
 from ._ages import AgeFormat, convert_weeks_dot_days, declared_formats
 from ._cells import Form, read_cells
 from ._derived import DATES_FOR, add_ages, derivable, in_days
+from ._extra_days import add_extra_days
 from ._names import apply_renames, normalise, parse_header, parse_name, role_of
 from ._near_misses import near_misses
 from ._plan import make_plan
 from ._reading import Fault, Reading
-from ._vocabulary import AGES, DATES, LENGTH_UNITS, MEASURES, Column, units_of
+from ._vocabulary import DATES, LENGTH_UNITS, MEASURES, Column, units_of
 
 _UNIT = one_of(*LENGTH_UNITS)
 _ON_INVALID = one_of("warn", "raise")
@@ -104,6 +105,9 @@ class Table:
         self.has_index = isinstance(X, pd.DataFrame)
         self.age_formats: dict[str, str] = {}  # what earlier values have shown, by measure
         self._set_frame(frame)
+        frame, self.extra_days = add_extra_days(frame, self.names, self.renames)
+        if self.extra_days:
+            self._set_frame(frame)
         self._declared_formats = declared_formats(self.ga_format, self.renames)
 
     def _set_frame(self, frame: pd.DataFrame) -> None:
@@ -164,8 +168,6 @@ class Table:
             if len(claims) > 1:
                 names = [self.names[position] for position in claims]
                 advice = f"Keep one, or dismiss one with columns={{{names[-1]!r}: None}}"
-                if measure in AGES:
-                    advice += ", or add them up if they are weeks and extra days"
                 raise ValueError(f"Duplicate columns: {names} all hold {measure!r}. {advice}.")
         return {visit: claims[0] for visit, claims in found.items()}
 
@@ -239,7 +241,8 @@ class Table:
 
     def refuse_unused_renames(self) -> None:
         """Refuse a `columns` mapping that names a column which the table does not have."""
-        unused = [own for own, new in self.renames if not apply_renames(self.names, {own: new})]
+        names = (*self.names, *self.extra_days)
+        unused = [own for own, new in self.renames if not apply_renames(names, {own: new})]
         if unused:
             raise ValueError(
                 f"The table does not have the columns {unused} that were named. "

@@ -55,7 +55,6 @@ def test_the_two_level_header_of_a_pandas_pivot():
     [
         (["ga", "abdomen"], r"no 'ac' column.*columns=.*'abdomen'"),
         (["ga", "ac", "AC_cm"], "Duplicate columns"),
-        (["ga_weeks", "ga_days", "ac"], "weeks and extra days"),
         (["ga", "ac", "ac.1"], "no visit number"),
     ],
 )
