@@ -58,10 +58,16 @@ def predict_birth_weights(options: argparse.Namespace) -> None:
         print_table(accuracy)
         sections.append(Section("Accuracy", [_ACCURACY], accuracy, _agreement(predictions)))
     sections += [Section("Growth", figures=figures), Section("The data", notes, cohort.columns)]
-    results = predictions.round().astype("Int64").reset_index()
+    results = predictions.sort_index(key=_as_counted).round().astype("Int64").reset_index()
     write_csv(results, results_path(options, "birth_weight_predictions.csv"))
     write_report("Birth weight from scans", source, sections, results_path(options, "report.html"))
     print(f"\nSaved birth_weight_predictions.csv and report.html in {options.output}.")
+
+
+def _as_counted(ids: pd.Index) -> pd.Index:
+    """Pad ids, which are text, so that 2 sorts before 10."""
+    text = ids.astype(str)
+    return text.str.rjust(int(text.str.len().max()))
 
 
 def _model(X: pd.DataFrame, births: pd.Series, is_trained: bool) -> MixedEffectsBirthWeight:

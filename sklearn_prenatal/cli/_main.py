@@ -54,6 +54,15 @@ def _parser() -> argparse.ArgumentParser:
         help="fmf_combined (the default), prc3, or your own JSON file",
     )
     risks.add_argument("--cutoff", type=_probability, help="as in 1/150 (default: the parameters')")
+    risks.add_argument(
+        "--prior", default="auto", metavar="COLUMN", help="each woman's own prior, as a probability"
+    )
+    risks.add_argument(
+        "--age-format",
+        choices=["exact", "completed", "at_term"],
+        default="exact",
+        help="what a stated maternal age is (default: exact)",
+    )
     _add_file_flags(risks)
     risks.set_defaults(run=lambda options: report_risks(options))
 

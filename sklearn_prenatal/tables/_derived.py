@@ -30,6 +30,7 @@ _GESTATIONS = ("ga", "ga_delivery", "ga_blood")
 _TERM_DAYS = 280
 _YEAR_DAYS = 365.25
 _MOST_DAYS_APART = 7  # an age in completed weeks may lag its dates by six
+_MOST_YEARS_APART = 1.6  # an age may be in completed years, at booking or at term
 
 type Days = dict[str, dict[int | None, NDArray]]  # by measure and visit
 
@@ -141,15 +142,19 @@ def _derive(table: Table, days: Days, age: str) -> Iterator[tuple[int | None, ND
 def _merge(
     table: Table, position: int, derived: NDArray, edd: NDArray
 ) -> tuple[pd.Series, Fault | None]:
-    """Fill a stated column's blanks, and drop the ages that its due date contradicts."""
+    """Fill a stated column's blanks, and drop the ages that a due date or birthday contradicts."""
     name, measure = table.names[position], table.columns[position].measure
     factor = table.unit_of(position)[1]
     column = table.in_unit(position, factor)
     stated = table.read(values=[name], check=False)[name]
     column = column.mask(column.isna(), derived / factor)
-    at_odds = (7 * abs(stated - derived) > _MOST_DAYS_APART + 0.5) & ~np.isnan(edd)
-    if measure == "maternal_age" or not at_odds.any():
+    if measure == "maternal_age":
+        at_odds, unit, date = abs(stated - derived) > _MOST_YEARS_APART, "years", "date of birth"
+    else:
+        at_odds = (7 * abs(stated - derived) > _MOST_DAYS_APART + 0.5) & ~np.isnan(edd)
+        unit, date = "weeks", "due date"
+    if not at_odds.any():
         return column, None
     first = at_odds.argmax()
-    example = f"{stated[first]:.1f} weeks for {derived[first]:.1f}"
-    return column.mask(at_odds), Fault(name, measure, at_odds, "at odds with the due date", example)
+    example = f"{stated[first]:.1f} {unit} for {derived[first]:.1f}"
+    return column.mask(at_odds), Fault(name, measure, at_odds, f"at odds with the {date}", example)

@@ -85,7 +85,7 @@ _SYNONYMS = {
     "nasal_bone": "nasal bones, nb",
     "tricuspid_regurgitation": "tricuspid regurg, tr",
     "reversed_a_wave": "dv reversed a wave, ductus venosus reversed a wave",
-    "fetal_heart_rate": "fhr, fhr bpm, fetal heart rate bpm",
+    "fetal_heart_rate": "fhr",
     "pappa": "papp a",
     "free_bhcg": "free beta hcg, free b hcg, fbhcg, f beta hcg",
     "hcg": "total hcg",
@@ -113,8 +113,13 @@ RELATED = {
     "ethnicity": ["ancestry"],
     "ivf": ["conception", "icsi", "art"],
     "analyser": ["platform", "instrument", "assay"],
-    "n_fetuses": ["order of pregnancy"],
-    "previous_trisomy": ["hx trisomy", "history of down syndrome", "previous affected child"],
+    "n_fetuses": ["order of pregnancy", "pregnancy type", "gestation type"],
+    "previous_trisomy": [
+        "hx trisomy",
+        "history of down syndrome",
+        "previous affected child",
+        "previous chromosomal abnormality",
+    ],
 }
 # Parts of words that hint at an input, wherever they stand in a name. Only the values can tell.
 STEMS = {

@@ -7,7 +7,7 @@ AGE_UNITS = {"weeks": 1.0, "days": 1 / 7}
 LENGTH_UNITS = {"mm": 1.0, "cm": 10.0}
 _POUND = 453.59237
 _WEIGHT_UNITS = {"g": 1.0, "kg": 1000.0, "lb": _POUND, "oz": _POUND / 16}
-_RATIO = {"": 1.0}
+_RATIO, _MOM, _BEATS = {"": 1.0}, {"mom": 1.0}, {"bpm": 1.0}
 _UNIT_SPELLINGS = {
     **dict.fromkeys(["w", "wk", "wks", "week"], "weeks"),
     **dict.fromkeys(["d", "day"], "days"),
@@ -102,8 +102,12 @@ def dated_by(measure: str) -> str:
 
 
 def units_of(measure: str) -> Mapping[str, float]:
-    """Return a measure's units; there are none outside the vocabulary."""
-    return MEASURES[measure].units if measure in MEASURES else {}
+    """Return the units in which a measure may be typed."""
+    if measure in MEASURES:
+        return MEASURES[measure].units
+    if measure.endswith("_mom"):
+        return _MOM
+    return _BEATS if measure == "fetal_heart_rate" else {}
 
 
 def unit_name(text: str) -> str:

@@ -143,3 +143,13 @@ def test_sex():
     assert_array_equal(parse_sex([1.0, 2, "9"], codes), [1, 0, np.nan])
     with pytest.raises(InvalidValueError, match="registries"):
         parse_sex([0, 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "number"),
+    [("pappa_mom", "0,7 MoM", 0.7), ("FHR (bpm)", "160 bpm", 160), ("FHR bpm", "160", 160)],
+)
+def test_a_marker_may_be_typed_with_its_unit(name, cell, number):
+    table = Table(pd.DataFrame({name: [cell]}))
+    assert table.measure(name) in ("pappa_mom", "fetal_heart_rate")
+    assert_allclose(table.numbers(name), [number])

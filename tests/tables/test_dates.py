@@ -85,3 +85,10 @@ def test_the_format_is_remembered_for_a_table_too_short_to_show_it():
     X = pd.DataFrame({"ga": whole // 7 + whole % 7 / 10})
     step = AsOf().fit(X)
     assert_allclose(7 * read_input(step, X[:3], reset=False).numbers("ga"), whole[:3])
+
+
+def test_a_mothers_age_that_her_birthday_contradicts_is_impossible():
+    X = pd.DataFrame({"maternal_age": [30, 43], "maternal_dob": "1980-06-20"})
+    with pytest.warns(InvalidValueWarning, match="at odds with the date of birth"):
+        ages = Table(X.assign(scan_date="2024-05-13")).numbers("maternal_age")
+    assert_allclose(ages, [np.nan, 43])
