@@ -19,6 +19,7 @@ from .jit import compiled
 from .piecewise import LASSO, MCP, SCAD, Shape, active_set_step, add_multiple, submatrix
 
 _KINDS = {"lasso": (LASSO, np.inf, 0), "mcp": (MCP, 3.0, 1), "scad": (SCAD, 3.7, 2)}
+_LARGE = 128  # variables from which LAPACK beats a factorisation by rows
 
 
 class Solution(NamedTuple):
@@ -37,6 +38,11 @@ def penalty_shape(penalty: str, gamma: float | None = None) -> Shape:
     if gamma is not None and not gamma > least:
         raise ValueError(f"gamma must exceed {least} for {penalty}, got {gamma!r}.")
     return Shape(kind, customary if gamma is None else float(gamma))
+
+
+def lapack_from(n_columns: int) -> int | None:
+    """Return the kernels' argument `large`. A small problem saves compiling the call to LAPACK."""
+    return _LARGE if n_columns >= 2 * _LARGE else None
 
 
 def solve_gram(
@@ -82,11 +88,10 @@ def solve_gram(
         raise ValueError("The penalised problem holds NaN or infinity.")
     l1, l2, bounded = level * l1_ratio, level * (1 - l1_ratio), np.full(xy.size, positive, bool)
     shape = penalty_shape(penalty, gamma)
-    n_iter, converged = descend(gram, xy, coef, l1, l2, bounded, shape, float(tol), int(max_iter))
-    return Solution(coef, n_iter, converged)
+    limits = float(tol), int(max_iter), _LARGE
+    return Solution(coef, *descend(gram, xy, coef, l1, l2, bounded, shape, *limits))
 
 
-@compiled
 def gram_levels(
     gram: NDArray,
     xy: NDArray,
@@ -100,13 +105,12 @@ def gram_levels(
     """Coefficients, sweeps and convergence at each pair of levels, from the solution before."""
     p, path = len(xy), np.zeros((len(l1), len(xy)))
     n_iter, converged = np.zeros(len(l1), np.int64), np.zeros(len(l1), np.bool_)
-    coef, bounded = np.zeros(p), np.full(p, positive)
-    for level in range(len(l1)):
-        sparse, ridge = np.full(p, l1[level]), np.full(p, l2[level])
+    coef, bounded, large = np.zeros(p), np.full(p, positive), lapack_from(p)
+    for level, (sparse, ridge) in enumerate(np.column_stack([l1, l2])[..., None] * np.ones(p)):
         n_iter[level], converged[level] = descend(
-            gram, xy, coef, sparse, ridge, bounded, shape, tol, max_iter
+            gram, xy, coef, sparse, ridge, bounded, shape, tol, max_iter, large
         )
-        add_multiple(path[level], 1.0, coef)
+        path[level] = coef
     return path, n_iter, converged
 
 
@@ -121,8 +125,9 @@ def descend(
     shape: Shape,
     tol: float,
     max_iter: int,
+    large: int | None,
 ) -> tuple[int, bool]:
-    """`solve_gram` for compiled callers: update `coef` in place, return sweeps and success."""
+    """`solve_gram` without its checks: update `coef` in place, return sweeps and success."""
     p = len(xy)
     diagonal, grad, violations = np.empty(p), np.empty(p), np.empty(p)
     for j in range(p):
@@ -147,11 +152,13 @@ def descend(
 
         chosen = working_set(coef, violations, tol)
         k, block = len(chosen), submatrix(gram, chosen)
+        part, slope, level, bounded = np.empty(k), np.empty(k), np.empty(k), np.empty(k, np.bool_)
         for a in range(k):
-            block[a, a] = diagonal[chosen[a]]
-        part = coef[chosen]
-        n_iter += _solve_block(
-            block, grad[chosen], part, l1[chosen], positive[chosen], shape, tol, max_iter - n_iter
+            j = chosen[a]
+            block[a, a], part[a], slope[a] = diagonal[j], coef[j], grad[j]
+            level[a], bounded[a] = l1[j], positive[j]
+        n_iter += solve_block(
+            block, slope, part, level, bounded, shape, tol, max_iter - n_iter, large
         )
         for a in range(k):
             coef[chosen[a]] = part[a]
@@ -198,7 +205,7 @@ def _prox(z: float, l1: float, positive: bool, shape: Shape) -> float:
 
 
 @compiled
-def _solve_block(
+def solve_block(
     gram: NDArray,
     grad: NDArray,
     coef: NDArray,
@@ -207,8 +214,12 @@ def _solve_block(
     shape: Shape,
     tol: float,
     max_iter: int,
+    large: int | None,
 ) -> int:
-    """Sweep over all of a small problem until it settles, and return the number of sweeps."""
+    """Sweep over all of a small problem until it settles, and return the number of sweeps.
+
+    `gram` and `grad` include any ridge term. `grad` and `coef` are updated in place.
+    """
     patience = 3 + len(coef) // 64  # an exact step costs more sweeps as the problem grows
     for sweep in range(1, max_iter + 1):
         largest = 0.0
@@ -222,5 +233,5 @@ def _solve_block(
         if largest <= tol / 2:
             return sweep
         if sweep % patience == 0:
-            active_set_step(gram, grad, coef, l1, positive, shape, tol)
+            active_set_step(gram, grad, coef, l1, positive, shape, tol, large)
     return max_iter

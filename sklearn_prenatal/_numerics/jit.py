@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import version
@@ -10,10 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core import event
+
+from .._progress import is_watched
 
 # Reordering sums lets them vectorise; the other fast-math flags would break infinities.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
 }
@@ -27,10 +32,37 @@ def compiled[Kernel: Callable](function: Kernel) -> Kernel:
     everything else that may have gone in.
     """
     function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
+    _NOTICE.kernels.add(function)
     try:
         return njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder is writable
         return njit(**_OPTIONS)(function)
+
+
+def inlined[Kernel: Callable](function: Kernel) -> Kernel:
+    """Compile a large function as a part of its one caller, so that it is optimised only once."""
+    return njit(inline="always", **_OPTIONS)(function)
+
+
+class _Notice(event.Listener):
+    """Tells a person, once, why the first fit waits. A kernel loaded from disk raises no event."""
+
+    def __init__(self) -> None:
+        self.kernels: set[Callable] = set()  # the user may compile functions too
+        self.is_told = False
+
+    def on_start(self, started: event.Event) -> None:
+        is_ours = started.data["dispatcher"].py_func in self.kernels
+        if is_ours and not self.is_told and is_watched():
+            self.is_told = True
+            print("Compiling for this machine: a few seconds, on first use only.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+_NOTICE = _Notice()
+event.register("numba:compile", _NOTICE)
 
 
 @cache

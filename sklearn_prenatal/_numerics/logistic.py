@@ -9,26 +9,26 @@ MCP and SCAD are rescaled by each column's curvature (Breheny and Huang 2011), w
 the coefficients. No fixed objective is left to search along, and plain Newton steps can cycle.
 So steps are relaxed by Aitken's rule, and a level that does not settle soon goes on with the
 penalty's tangent (Zou and Li 2008), which has the same solutions and does not leap between them.
-"""
 
-from typing import cast
+The loops over levels and steps stay in Python. numba optimises a kernel again inside each of its
+callers, so compiling them would double the wait for a first fit.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .coordinate_descent import descend, violation, working_set
+from .coordinate_descent import lapack_from, solve_block, violation, working_set
 from .jit import compiled
 from .piecewise import LASSO, Shape, add_multiple, inner, piece
 
 _SEPARATED = 1e-3  # share of the null deviance below which the classes count as separated
 _MOST_FAILURES = 3  # levels that may fail to converge before the path is abandoned
 _STEPS_BEFORE_TANGENT = 8
-_SWEEPS_PER_STEP = cast(int, np.int64(30))  # a plain 30 would have numba compile `descend` twice
+_SWEEPS_PER_STEP = 30
 _LONGEST_STEP = 4.0  # in Newton steps, and in logits for a row near the boundary
 _LEAST_VARIANCE = 1e-10
 
 
-@compiled
 def logistic_path(
     columns: NDArray,
     y: NDArray,
@@ -44,112 +44,137 @@ def logistic_path(
 
     `columns` is the transposed design, with a first row of ones; `weight` sums to 1.
     """
-    p, levels = len(columns), len(l1_levels)
-    path = np.zeros((levels, p))
-    n_iter, converged = np.zeros(levels, np.int64), np.zeros(levels, np.bool_)
-    coef, l1, l2, bounded = np.zeros(p), np.zeros(p), np.zeros(p), np.zeros(p, np.bool_)
-    share = inner(weight, y, len(y))
-    coef[0] = np.log(share / (1 - share))
-    null_loss = _log_loss(_combine(columns, coef), y, weight)
-    done = failures = 0
-    while done < levels and failures < _MOST_FAILURES:
-        for j in range(1, p):
-            l1[j], l2[j], bounded[j] = l1_levels[done], l2_levels[done], positive
-        n_iter[done], converged[done] = _newton(
-            columns, y, weight, coef, l1, l2, bounded, shape, tol, max_iter
-        )
-        if _log_loss(_combine(columns, coef), y, weight) < _SEPARATED * null_loss:
+    fit, is_slope = _Fit(columns, y, weight), np.arange(len(columns)) > 0
+    l1, l2, bounded = (
+        l1_levels[:, None] * is_slope,
+        l2_levels[:, None] * is_slope,
+        is_slope & positive,
+    )
+    path, n_iter, converged = np.zeros(l1.shape), np.zeros(len(l1), int), np.zeros(len(l1), bool)
+    least_loss, done, failures = _SEPARATED * fit.loss(), 0, 0
+    while done < len(path) and failures < _MOST_FAILURES:
+        n_iter[done], converged[done] = fit.solve(l1[done], l2[done], bounded, shape, tol, max_iter)
+        # The mean absolute residual is a lower bound of the loss, and far cheaper.
+        if abs(fit.residual).sum() < least_loss and fit.loss() < least_loss:
             break
-        add_multiple(path[done], 1.0, coef)
+        path[done] = fit.coef
         failures += not converged[done]
         done += 1
     return path[:done], n_iter[:done], converged[:done]
 
 
+class _Fit:
+    """Coefficients, with the logits and the derivatives of the loss that go with them."""
+
+    def __init__(self, columns: NDArray, y: NDArray, weight: NDArray) -> None:
+        self.columns, self.y, self.weight = columns, y, weight
+        self.coef, self.grad, self.curvature, self.violations = np.zeros((4, len(columns)))
+        self.eta, self.residual, self.variance = np.empty((3, len(y)))
+        self.coef[0] = np.log(weight @ y / (weight @ (1 - y)))
+        self._update()
+
+    def loss(self) -> float:
+        return self.weight @ (np.logaddexp(0, self.eta) - self.y * self.eta)
+
+    def _update(self) -> None:
+        _by_row(
+            self.columns, self.y, self.weight, self.coef, self.eta, self.residual, self.variance
+        )
+        _by_column(self.columns, self.coef, self.residual, self.variance, self.grad, self.curvature)
+
+    def solve(
+        self, l1: NDArray, l2: NDArray, positive: NDArray, shape: Shape, tol: float, max_iter: int
+    ) -> tuple[int, bool]:
+        """Solve one level; return the number of steps and whether `tol` was met."""
+        coef, n_iter, length, last_change = self.coef, 0, 1.0, self.eta
+        while True:
+            worst = _check(
+                coef, self.grad, self.curvature, l1, l2, positive, shape, tol, self.violations
+            )
+            if worst <= tol or n_iter >= max_iter:
+                return max(n_iter, 1), worst <= tol
+            if n_iter in (0, _STEPS_BEFORE_TANGENT):
+                length, last_change = 1.0, np.zeros(len(self.y))
+            chosen = working_set(coef, self.violations, tol)
+            columns, start = self.columns[chosen], coef[chosen]
+            hessian = (columns * self.variance) @ columns.T
+            level, ridge, bounded, form = l1[chosen], l2[chosen], positive[chosen], shape
+            hessian.flat[:: len(chosen) + 1] += ridge
+            if n_iter >= _STEPS_BEFORE_TANGENT:
+                terms = zip(start, hessian.diagonal(), level, bounded, strict=True)
+                level, form = (
+                    np.abs([piece(*term, shape)[2] for term in terms]),
+                    Shape(LASSO, np.inf),
+                )
+            target, grad = start.copy(), self.grad[chosen] + ridge * start
+            limits = max(tol / 2, worst / 1000), _SWEEPS_PER_STEP, lapack_from(len(coef))
+            solve_block(hessian, grad, target, level, bounded, form, *limits)
+            change = (target - start) @ columns
+            length = _relax(length, change, last_change, self.eta, self.variance)
+            moved = start + length * (target - start)
+            coef[chosen] = np.where(moved * target <= 0, target, moved) if length > 1 else moved
+            self._update()
+            n_iter, last_change = n_iter + 1, change
+
+
 @compiled
-def _newton(
+def _by_row(
     columns: NDArray,
     y: NDArray,
     weight: NDArray,
     coef: NDArray,
-    l1: NDArray,
-    l2: NDArray,
-    positive: NDArray,
-    shape: Shape,
-    tol: float,
-    max_iter: int,
-) -> tuple[int, bool]:
-    """Solve one level in place; return the number of steps and whether `tol` was met."""
-    p, n = columns.shape
-    residual, variance, violations = np.empty(n), np.empty(n), np.empty(p)
-    n_iter, length, last_change = 0, 1.0, np.zeros(n)
-    while True:
-        eta = _combine(columns, coef)
-        for i in range(n):
-            mean = 1 / (1 + np.exp(-eta[i]))
-            residual[i] = weight[i] * (mean - y[i])
-            variance[i] = weight[i] * max(mean * (1 - mean), _LEAST_VARIANCE)
-        grad, worst = np.dot(columns, residual), 0.0
-        for j in range(p):
-            curvature = _weighted(columns[j], columns[j], variance) + l2[j] if coef[j] else 0.0
-            scaled, smooth_grad = curvature * coef[j], grad[j] + l2[j] * coef[j]
-            violations[j] = violation(smooth_grad, scaled, l1[j], positive[j], shape)
-            if abs(scaled) <= tol and abs(scaled - smooth_grad) < l1[j]:
-                coef[j] = 0.0  # what a shortened step left of a coefficient on its way out
-            worst = max(worst, violations[j])
-        if worst <= tol or n_iter >= max_iter:
-            return max(n_iter, 1), worst <= tol
-
-        tangent = n_iter >= _STEPS_BEFORE_TANGENT
-        if n_iter == _STEPS_BEFORE_TANGENT:
-            length, last_change = 1.0, np.zeros(n)
-        chosen, accuracy = working_set(coef, violations, tol), max(tol / 2, worst / 1000)
-        step = _step(
-            columns, variance, chosen, coef, grad, l1, l2, positive, shape, tangent, accuracy
-        )
-        change = _combine(columns, step)
-        length = _relax(length, change, last_change, eta, variance)
-        for j in chosen:
-            target, moved = coef[j] + step[j], coef[j] + length * step[j]
-            coef[j] = target if length > 1 and moved * target <= 0 else moved
-        n_iter, last_change = n_iter + 1, change
+    eta: NDArray,
+    residual: NDArray,
+    variance: NDArray,
+) -> None:
+    """Fill in each row's logit, and the first two derivatives of its loss."""
+    for i in range(len(y)):
+        eta[i] = 0.0
+    for j in range(len(coef)):
+        if coef[j] != 0:
+            add_multiple(eta, coef[j], columns[j])
+    for i in range(len(y)):
+        mean = 1 / (1 + np.exp(-eta[i]))
+        residual[i] = weight[i] * (mean - y[i])
+        variance[i] = weight[i] * max(mean * (1 - mean), _LEAST_VARIANCE)
 
 
 @compiled
-def _step(
+def _by_column(
     columns: NDArray,
+    coef: NDArray,
+    residual: NDArray,
     variance: NDArray,
-    chosen: NDArray,
+    grad: NDArray,
+    curvature: NDArray,
+) -> None:
+    """Fill in the gradient, and the Hessian's diagonal where a coefficient is not zero."""
+    for j in range(len(coef)):
+        grad[j] = inner(columns[j], residual, len(residual))
+        curvature[j] = _weighted(columns[j], columns[j], variance) if coef[j] else 0.0
+
+
+@compiled
+def _check(
     coef: NDArray,
     grad: NDArray,
+    curvature: NDArray,
     l1: NDArray,
     l2: NDArray,
     positive: NDArray,
     shape: Shape,
-    tangent: bool,
     tol: float,
-) -> NDArray:
-    """The move to the penalised minimum of the loss's quadratic model, over the chosen columns."""
-    k, n = len(chosen), len(variance)
-    root, rooted = np.sqrt(variance), np.empty((k, n))
-    for a in range(k):
-        column = columns[chosen[a]]
-        for i in range(n):
-            rooted[a, i] = root[i] * column[i]
-    gram = np.dot(rooted, rooted.T)
-    target, xy, level, ridge = coef[chosen], -grad[chosen], l1[chosen], l2[chosen]
-    for a in range(k):
-        xy[a] += inner(gram[a], target, k)
-        if tangent:
-            diagonal = gram[a, a] + ridge[a]
-            level[a] = abs(piece(target[a], diagonal, level[a], positive[chosen[a]], shape)[2])
-    if tangent:
-        shape = Shape(LASSO, np.inf)
-    descend(gram, xy, target, level, ridge, positive[chosen], shape, tol, _SWEEPS_PER_STEP)
-    step = np.zeros(len(coef))
-    for a in range(k):
-        step[chosen[a]] = target[a] - coef[chosen[a]]
-    return step
+    violations: NDArray,
+) -> float:
+    """Fill in each coefficient's violation of optimality, and return the worst."""
+    worst = 0.0
+    for j in range(len(coef)):
+        scaled, smooth_grad = (curvature[j] + l2[j]) * coef[j], grad[j] + l2[j] * coef[j]
+        violations[j] = violation(smooth_grad, scaled, l1[j], positive[j], shape)
+        if abs(scaled) <= tol and abs(scaled - smooth_grad) < l1[j]:
+            coef[j] = 0.0  # what a shortened step left of a coefficient on its way out
+        worst = max(worst, violations[j])
+    return worst
 
 
 @compiled
@@ -167,25 +192,8 @@ def _relax(
 
 
 @compiled
-def _combine(columns: NDArray, coef: NDArray) -> NDArray:
-    total = np.zeros(columns.shape[1])
-    for j in range(len(coef)):
-        if coef[j] != 0:
-            add_multiple(total, coef[j], columns[j])
-    return total
-
-
-@compiled
 def _weighted(a: NDArray, b: NDArray, weight: NDArray) -> float:
     total = 0.0
     for i in range(len(a)):
         total += weight[i] * a[i] * b[i]
-    return total
-
-
-@compiled
-def _log_loss(eta: NDArray, y: NDArray, weight: NDArray) -> float:
-    total = 0.0
-    for i in range(len(y)):
-        total += weight[i] * (np.logaddexp(0.0, eta[i]) - y[i] * eta[i])
     return total

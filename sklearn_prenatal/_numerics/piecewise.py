@@ -14,11 +14,10 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import compiled
+from .jit import compiled, inlined
 
 LASSO, MCP, SCAD = range(3)
 _SINGULAR = 1e-11  # a Cholesky pivot below this share of the diagonal is rounding error
-_LARGE = 128  # variables from which LAPACK beats a factorisation by rows
 _ZERO = cast(int, np.int64(0))  # a plain 0 would have numba compile each callee twice
 
 
@@ -75,7 +74,7 @@ def piece(
     return (low, high, slope, curvature) if coef > 0 else (-high, -low, -slope, curvature)
 
 
-@compiled
+@inlined
 def active_set_step(
     gram: NDArray,
     grad: NDArray,
@@ -84,8 +83,12 @@ def active_set_step(
     positive: NDArray,
     shape: Shape,
     tol: float,
+    large: int | None,
 ) -> None:
-    """Minimise over the non-zero coefficients, holding each that reaches the end of its piece."""
+    """Minimise over the non-zero coefficients, holding each that reaches the end of its piece.
+
+    From `large` variables on, LAPACK factorises. With None numba leaves that branch uncompiled.
+    """
     p = len(coef)
     ends, slope, curvature = np.empty((p, 2)), np.empty(p), np.empty(p)
     free, k = np.empty(p, np.int64), _ZERO
@@ -102,9 +105,10 @@ def active_set_step(
         factor[a, a] += curvature[free[a]]
         free_grad[a] = grad[free[a]] + slope[free[a]]
     start = coef.copy()
-    if k >= _LARGE:
+    definite = False
+    if large is not None and k >= large:
         factor, definite = _try_cholesky(factor)
-    if k < _LARGE or not definite:
+    if not definite:
         k = _factorize_downhill(factor, free_grad, free, coef, ends, tol)
     while k > 0:
         for a in range(k):

@@ -6,6 +6,8 @@ from importlib import import_module, invalidate_caches
 import numba
 import pytest
 
+from sklearn_prenatal._numerics import jit
+
 IMPORT = "from sklearn_prenatal._numerics.jit import compiled\n"
 FILES = {
     "__init__": "",
@@ -29,7 +31,7 @@ def package(tmp_path, monkeypatch):
 def load_kernel():
     """Import the kernel as a new process would."""
     invalidate_caches()
-    import_module("sklearn_prenatal._numerics.jit")._digest.cache_clear()
+    jit._digest.cache_clear()
     for name in [name for name in sys.modules if name.partition(".")[0] == "kernels"]:
         del sys.modules[name]
     return import_module("kernels.caller").kernel
@@ -60,3 +62,14 @@ def test_a_kernel_runs_without_a_writable_folder(package, monkeypatch):
     kernel = load_kernel()
     assert kernel(2.0) == 2.0
     assert kernel.stats.cache_path is None
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_one_line_tells_a_person_why_the_first_call_waits(package, monkeypatch, capsys, is_watched):
+    monkeypatch.setattr(jit, "is_watched", lambda: is_watched)
+    monkeypatch.setattr(jit._NOTICE, "is_told", False)
+    load_kernel()(1.0)
+    assert capsys.readouterr().err.count("Compiling") == is_watched
+    jit._NOTICE.is_told = False
+    load_kernel()(1.0)
+    assert not capsys.readouterr().err

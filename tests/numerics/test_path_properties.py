@@ -213,10 +213,10 @@ def test_compiled_code_is_cached_where_the_package_cannot_be_written(project_roo
     (package / "_numerics" / "__pycache__").touch()  # a file in its place stops even root
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "NUMBA_CACHE_DIR": ""}
     script = """
-from sklearn_prenatal._numerics import paths
+from sklearn_prenatal._numerics import coordinate_descent, logistic, paths
 for loss in ("squared", "logistic"):
     paths.penalized_path([[0], [1], [2], [3]], [0, 1, 0, 1], [0.01], loss=loss)
-print(sum(len(f.stats.cache_hits) for f in (paths.gram_levels, paths.logistic_path)))
+print(sum(len(f.stats.cache_hits) for f in (coordinate_descent.descend, logistic._by_row)))
 """
     command = [sys.executable, "-c", script]
     hits = [subprocess.check_output(command, cwd=tmp_path, env=environment) for _ in range(2)]
