@@ -1,38 +1,36 @@
-"""The cross-validated elastic net, from the moments of `gram` alone.
+"""The cross-validated elastic net on a `WorkingSet`.
 
 We minimise ``mean((y - X b)**2) / 2 + alpha * sum(l1_ratio * |b| + (1 - l1_ratio) * b**2 / 2)``
-over standardised terms (Zou and Hastie 2005, J R Stat Soc B 67:301), having partialled out those
-that are not penalised.
+over standardised terms (Zou and Hastie 2005, J R Stat Soc B 67:301). All folds descend the path of
+penalties together, so that it can end once their pooled error has turned up: the small penalties
+beyond are the costly ones. Each round
 
-Every `index` here orders its terms as: the intercept, the other unpenalised terms, the
-penalised terms, and last the outcome.
+1. descends as far as the working set is likely to suffice,
+2. takes the gradients of all other terms there, and
+3. admits those that will enter next, when their ``|gradient|`` exceeds ``alpha * l1_ratio``.
+
+The search ends when no fold lacks a term at the last penalty or at the best one. So each fold's
+solution is the one that all terms would give it, and owes nothing to the rows that it holds out.
 """
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._progress import progress
+from .working_set import WorkingSet
 lazy from .coordinate_descent import solve_gram
 
-PATIENCE = 5  # penalties to try beyond the best one
-RISE = 10  # and the error must have risen by as much as this many useless terms would add
 SHORTEST = 1e-4  # the last penalty of a path, as a share of the first
-
-
-class Problem(NamedTuple):
-    """Least squares on the standardised penalised terms, with the others partialled out."""
-
-    gram: NDArray
-    xy: NDArray
-    free_slopes: NDArray  # of each penalised term and the outcome on the unpenalised terms
-    inverse_scale: NDArray
-
-    def unscaled(self, coef: NDArray) -> NDArray:
-        """Return the coefficients of all terms as they are, given the standardised `coef`."""
-        coef = coef * self.inverse_scale
-        return np.concatenate([self.free_slopes @ np.append(-coef, 1.0), coef])
+PATIENCE = 5  # a path ends this many penalties after the best one,
+RISE = 10  # if the error has risen as by this many useless terms,
+OVERFIT = 50  # or once this many more terms have entered to no avail
+BATCH = 128  # terms that are worth a pass over the rows
+FEW = 640  # a design of so few terms is not worth several rounds
+AHEAD = 0.8  # a round prepares for this share of the best penalty so far
 
 
 class Fit(NamedTuple):
@@ -40,110 +38,144 @@ class Fit(NamedTuple):
 
     alpha: float
     l1_ratio: float
-    coef: NDArray
-    fold_coefs: list[NDArray]
+    weights: NDArray  # the matrix W of `gram`
+    held_out: NDArray  # the folds' predictions of their held-out rows, fold after fold
     path: list[tuple[float, float, float]]  # l1_ratio, alpha, held-out mean squared error
     n_iter: int
     converged: bool
 
 
-def term_scales(sums: NDArray, index: NDArray) -> NDArray:
-    """Return the standard deviation of each term and of the outcome, 0 for a constant."""
-    n = sums[index[0, 0]]
-    square = sums[index.diagonal()] / n
-    variance = square - (sums[index[0]] / n) ** 2
-    return np.sqrt(np.where(variance > 1e-12 * square + 1e-24, variance, 0.0))
+class _Step(NamedTuple):
+    """The folds' solutions at one penalty."""
+
+    error: float
+    alpha: float
+    l1_ratio: float
+    coefs: list[NDArray]
+
+    @property
+    def l1(self) -> float:
+        return self.alpha * self.l1_ratio
+
+    @property
+    def n_entered(self) -> float:
+        return sum(map(np.count_nonzero, self.coefs)) / len(self.coefs)
 
 
-def _problem(sums: NDArray, index: NDArray, n_free: int, scales: NDArray) -> Problem:
-    means = sums / sums[index[0, 0]]
-    values, vectors = np.linalg.eigh(means[index[:n_free, :n_free]])
-    kept = values > 1e-12 * values[-1]
-    whiten = vectors[:, kept] / np.sqrt(values[kept])
-    loadings = means[index[n_free:, :n_free]] @ whiten
-    inverse_scale = 1 / np.where(scales > 0, scales, np.inf)[n_free:-1]
-
-    of_terms, penalised = loadings[:-1], index[n_free:-1, n_free:-1]
-    gram = np.empty(penalised.shape)
-    for start in range(0, len(gram), 32):  # a strip stays in the cache through all four steps
-        rows = slice(start, start + 32)
-        strip = means.take(penalised[rows])
-        strip -= of_terms[rows] @ of_terms.T
-        strip *= inverse_scale
-        np.multiply(strip, inverse_scale[rows, None], out=gram[rows])
-    xy = (means[index[-1, n_free:-1]] - of_terms @ loadings[-1]) * inverse_scale
-    return Problem(gram, xy, whiten @ loadings.T, inverse_scale)
+def _best(steps: Sequence[_Step]) -> _Step:
+    return min(steps, key=lambda step: step.error)
 
 
-def _squared_error(sums: NDArray, index: NDArray, coef: NDArray) -> float:
-    weights = np.append(coef, -1.0)
-    used = np.flatnonzero(weights)
-    return weights[used] @ sums.take(index[used].take(used, axis=1)) @ weights[used]
+class _Search:
+    """A working set, the solver's settings, and a record of how the solver fared."""
+
+    def __init__(self, terms: WorkingSet, tol: float, max_iter: int, verbose: int) -> None:
+        self.terms, self.max_iter, self.verbose = terms, max_iter, verbose
+        self.tol = tol * terms.outcome_sd
+        self.n_iter, self.converged = 1, True
+        self.steepest_left_out = 0.0
+
+    def solve(self, number: int, alpha: float, l1_ratio: float, start: NDArray) -> NDArray:
+        """Solve one of the problems, from coefficients that may lack the latest terms."""
+        problem, coef = self.terms.problems[number], np.zeros(len(self.terms))
+        if not coef.size:
+            return coef
+        coef[: len(start)] = start
+        options = {"l1_ratio": l1_ratio, "tol": self.tol, "max_iter": self.max_iter}
+        coef, n_iter, converged = solve_gram(problem.gram, problem.xy, alpha, start=coef, **options)
+        self.n_iter, self.converged = max(self.n_iter, n_iter), self.converged and converged
+        return coef
+
+    def grow(self, slopes: NDArray, l1: float, at_least: int) -> None:
+        """Admit the terms whose |gradient| exceeds `l1`, but at most double the working set."""
+        size = np.clip(np.sum(slopes > l1 + self.tol), at_least, max(len(self.terms), BATCH))
+        if l1 == 0 or len(slopes) <= max(size + BATCH, FEW - len(self.terms)):
+            size = len(slopes)
+        order = np.argsort(-slopes, kind="stable")
+        self.steepest_left_out = slopes[order[size:]].max(initial=0.0)
+        if size:
+            self.terms.admit(order[:size])
+
+    def descend(
+        self, alphas: NDArray, l1_ratio: float, earlier: list[_Step], stop_early: bool
+    ) -> tuple[list[_Step], bool]:
+        """Follow the path, starting from an `earlier` round's steps; tell whether it has ended."""
+        steps: list[_Step] = []
+        coefs = [np.empty(0)] * len(self.terms.held_out)
+        for k, alpha in enumerate(progress(alphas, "Penalties", len(alphas), unit="penalty")):
+            is_crowded = k > 1 and steps[-1].n_entered > len(self.terms) / 4
+            if is_crowded and alpha * l1_ratio < self.steepest_left_out:
+                return steps, False
+            starts = earlier[k].coefs if k < len(earlier) else coefs
+            coefs = [self.solve(fold, alpha, l1_ratio, start) for fold, start in enumerate(starts)]
+            steps.append(_Step(self.terms.held_out_error(coefs), alpha, l1_ratio, coefs))
+            if stop_early and self.has_turned_up(steps):
+                break
+        return steps, True
+
+    def has_turned_up(self, steps: list[_Step]) -> bool:
+        """Whether smaller penalties can be expected only to overfit."""
+        best, last = _best(steps), steps[-1]
+        n_later = sum(step.alpha < best.alpha for step in steps)
+        has_risen = last.error > best.error * (1 + RISE / self.terms.n_held_out)
+        return (has_risen and n_later >= PATIENCE) or last.n_entered >= best.n_entered + OVERFIT
+
+    def path(self, alphas: NDArray, l1_ratio: float, stop_early: bool) -> list[_Step]:
+        """Return the steps of the path, growing the working set until it holds what they need."""
+        steps: list[_Step] = []
+        for _ in progress(count(), "Elastic net", 0, unit="round", verbose=self.verbose):
+            steps, has_ended = self.descend(alphas, l1_ratio, steps, stop_early)
+            best, last = _best(steps), steps[-1]
+            if not has_ended:
+                self.prepare(steps, min(AHEAD * best.alpha, alphas[len(steps)]))
+            elif not (self.mend(last) or (best is not last and self.mend(best))):
+                break
+        return steps
+
+    def prepare(self, steps: list[_Step], alpha: float) -> None:
+        """Admit the terms that will have entered at `alpha`, if the path goes straight on."""
+        before, last = steps[-2:]
+        reach = (alpha - last.alpha) / (last.alpha - before.alpha)
+        ahead = [b + reach * (b - a) for a, b in zip(before.coefs, last.coefs, strict=True)]
+        slopes = self.terms.steepest(dict(enumerate(ahead)))
+        self.grow(slopes, alpha * last.l1_ratio, at_least=BATCH)
+
+    def mend(self, step: _Step, first: int = 0) -> bool:
+        """Admit what the solutions of the problems from `first` on lack; tell if they did."""
+        slopes = self.terms.steepest(dict(enumerate(step.coefs, first)))
+        lacks_terms = bool((slopes > step.l1 + self.tol).any())
+        if lacks_terms:
+            self.grow(slopes, step.l1, at_least=BATCH // 4)
+        return lacks_terms
 
 
 def fit_elastic_net(
-    total: NDArray,
-    folds: Sequence[tuple[NDArray, NDArray]],
-    index: NDArray,
-    n_free: int,
+    terms: WorkingSet,
     *,
     alphas: NDArray | None,
     n_alphas: int,
     l1_ratios: Sequence[float],
     tol: float,
     max_iter: int,
+    verbose: int = 0,
 ) -> Fit:
-    """Choose the penalty by the folds' (training, held-out) moments, then fit to `total`.
-
-    All folds descend the path together, so that it can end once their pooled error has turned
-    up: the small penalties beyond are the costly ones. Given `alphas` are all tried.
-    """
-    scales = term_scales(total, index)
-    whole = _problem(total, index, n_free, scales)
-    problems = [_problem(train, index, n_free, scales) for train, _ in folds]
-    n_held_out = sum(test[index[0, 0]] for _, test in folds)
-    sweeps, settled = [1], [True]
-
-    def solve(problem: Problem, alpha: float, l1_ratio: float, start: NDArray) -> NDArray:
-        if not start.size:
-            return start
-        coef, n_iter, converged = solve_gram(
-            problem.gram,
-            problem.xy,
-            alpha,
-            start=start,
-            l1_ratio=l1_ratio,
-            tol=tol * (scales[-1] or 1.0),
-            max_iter=max_iter,
-        )
-        sweeps.append(n_iter)
-        settled.append(converged)
-        return coef
-
-    path, bests = [], []
+    """Choose the penalty by the folds, then fit to all rows. Given `alphas` are all tried."""
+    search, whole = _Search(terms, tol, max_iter, verbose), len(terms.problems) - 1
+    search.grow(terms.steepest({whole: np.empty(0)}), np.inf, at_least=BATCH)
+    xy, steps = terms.problems[whole].xy, []
     for l1_ratio in l1_ratios:
-        grid = _penalties(whole.xy, l1_ratio, n_alphas) if alphas is None else alphas
-        coefs = [np.zeros_like(whole.xy)] * len(folds)
-        least = np.inf
-        for step, alpha in enumerate(grid):
-            coefs = [solve(p, alpha, l1_ratio, c) for p, c in zip(problems, coefs, strict=True)]
-            error = sum(
-                _squared_error(test, index, problem.unscaled(coef))
-                for (_, test), problem, coef in zip(folds, problems, coefs, strict=True)
-            )
-            error = max(error, 0.0) / n_held_out
-            path.append((l1_ratio, alpha, error))
-            if error < least:
-                least, best_step, best = error, step, (error, alpha, l1_ratio, coefs)
-            turned_up = step >= best_step + PATIENCE and error > least * (1 + RISE / n_held_out)
-            if turned_up and alphas is None:
-                break
-        bests.append(best)
+        grid = _penalties(xy, l1_ratio, n_alphas) if alphas is None else alphas
+        steps += search.path(grid, l1_ratio, stop_early=alphas is None)
 
-    _, alpha, l1_ratio, coefs = min(bests, key=lambda best: best[0])
-    coef = whole.unscaled(solve(whole, alpha, l1_ratio, coefs[0]))
-    fold_coefs = [problem.unscaled(c) for problem, c in zip(problems, coefs, strict=True)]
-    return Fit(float(alpha), float(l1_ratio), coef, fold_coefs, path, max(sweeps), all(settled))
+    best = _best(steps)
+    coef = search.solve(whole, best.alpha, best.l1_ratio, best.coefs[0])
+    while search.mend(best._replace(coefs=[coef]), whole):
+        coef = search.solve(whole, best.alpha, best.l1_ratio, coef)
+    weights = terms.weights(whole, coef)[:, :-1]
+    held_out = terms.held_out_predictions(best.coefs)
+    path = [(step.l1_ratio, step.alpha, step.error) for step in steps]
+    penalty = float(best.alpha), float(best.l1_ratio)
+    return Fit(*penalty, weights, held_out, path, search.n_iter, search.converged)
 
 
 def _penalties(xy: NDArray, l1_ratio: float, n_alphas: int) -> NDArray:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from .gram import TASK_ROWS, stack_rows
+from .gram import BLOCK_ROWS, stack_rows
 
 _RIDGE = 1e-9  # a two-valued column's squared rank repeats its rank
 
@@ -28,7 +28,7 @@ def _rank_correlations(ranks: Sequence[NDArray]) -> NDArray:
     """Correlate the columns' ranks, then their squares, then the outcome's, which come last."""
     size, n = 2 * len(ranks) - 1, len(ranks[0])
     products, sums = np.zeros((size, size)), np.zeros(size)
-    for rows in gen_batches(n, TASK_ROWS):
+    for rows in gen_batches(n, BLOCK_ROWS):
         block = stack_rows(ranks, rows).astype(float)
         block = np.vstack([block[:-1], block[:-1] ** 2, block[-1:]])
         products += block @ block.T

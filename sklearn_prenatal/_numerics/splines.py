@@ -28,11 +28,17 @@ def restricted_cubic_basis(x: NDArray, knots: NDArray) -> NDArray:
     k distinct, increasing knots give k - 1 terms, scaled as by Hmisc's ``rcspline.eval``.
     Fewer than three knots give `x` alone. The spline is linear beyond the outer knots.
     """
-    x = np.asarray(x, dtype=float)[..., None]
+    x = np.asarray(x, dtype=float)
     if len(knots) < 3:
-        return x
-    beyond = np.maximum(x - knots, 0.0)
+        return x[..., None]
+    curved = nonlinear_terms(x.ravel(), knots).T.reshape(*x.shape, len(knots) - 2)
+    return np.concatenate([x[..., None], curved], axis=-1)
+
+
+def nonlinear_terms(x: NDArray, knots: NDArray) -> NDArray:
+    """Return the k - 2 nonlinear terms of k knots, as the rows of an array."""
+    beyond = np.maximum(x - knots[:, None], 0.0)
     cubes = beyond * beyond * beyond
     share = (knots[-1] - knots[:-2]) / (knots[-1] - knots[-2])
-    curved = cubes[..., :-2] - cubes[..., -2:-1] * share + cubes[..., -1:] * (share - 1)
-    return np.concatenate([x, curved / (knots[-1] - knots[0]) ** 2], axis=-1)
+    mix = np.column_stack([np.eye(len(share)), -share, share - 1])
+    return mix @ cubes / (knots[-1] - knots[0]) ** 2

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
-from .._numerics.gram import TASK_ROWS, stack_rows
+from .._numerics.gram import BLOCK_ROWS, stack_rows
 from .._numerics.spearman import spearman_rho2
-from .._numerics.splines import quantile_knots, restricted_cubic_basis
+from .._numerics.splines import nonlinear_terms, quantile_knots
 
 
 class Basis(NamedTuple):
@@ -26,7 +26,7 @@ class Basis(NamedTuple):
 
     def standardized(self, inputs: NDArray) -> NDArray:
         """Return the base columns, with NaN where the input is missing."""
-        curved = [restricted_cubic_basis(inputs[j], k)[:, 1:].T for j, k in self.knots.items()]
+        curved = [nonlinear_terms(inputs[j], at) for j, at in self.knots.items()]
         base = np.vstack([np.ones((1, inputs.shape[1])), inputs, *curved])
         base -= self.center[:, None]
         base /= self.scale[:, None]
@@ -64,6 +64,8 @@ class Basis(NamedTuple):
 def _gaps(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
     """Yield batches of rows that lack equally many base columns, and each row's missing ones."""
     missing = np.isnan(base)
+    if not missing.any():
+        return
     counts = missing.sum(axis=0)
     for count in np.unique(counts[counts > 0]):
         rows = np.flatnonzero(counts == count)
@@ -74,7 +76,7 @@ def _gaps(base: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
 
 def row_blocks(columns: Sequence[NDArray], rows: NDArray | None = None) -> Iterator[NDArray]:
     """Yield the columns, or the given rows of them, a few thousand rows at a time."""
-    for block in gen_batches(len(columns[0] if rows is None else rows), TASK_ROWS):
+    for block in gen_batches(len(columns[0] if rows is None else rows), BLOCK_ROWS):
         yield stack_rows(columns, block if rows is None else rows[block])
 
 
@@ -120,7 +122,7 @@ def learn_basis(columns: Sequence[NDArray], knots: Mapping[int, NDArray]) -> Bas
     """Learn the base columns' means, spreads and dependence on each other."""
     statistics = [(0.0, 1.0), *map(_center_and_scale, columns)]
     for j, at in knots.items():
-        statistics += map(_center_and_scale, restricted_cubic_basis(columns[j], at)[:, 1:].T)
+        statistics += map(_center_and_scale, nonlinear_terms(np.asarray(columns[j]), at))
     center, scale = np.transpose(statistics)
     size, n = len(center), len(columns[0])
     basis = Basis(knots, center, scale, np.eye(size))
@@ -155,18 +157,6 @@ def list_terms(owners: NDArray, free: NDArray, interactions: bool) -> tuple[NDAr
     terms = np.vstack([[0, 0], terms])
     unpenalized = free[terms].all(axis=1)
     return terms[np.argsort(~unpenalized, kind="stable")], int(unpenalized.sum())
-
-
-def as_weights(terms: NDArray, coef: NDArray) -> NDArray:
-    """Arrange coefficients as the matrix of a quadratic form in the base columns."""
-    weights = np.zeros(terms.max(axis=0) + 1)
-    weights[tuple(terms.T)] = coef
-    return weights
-
-
-def evaluate(weights: NDArray, base: NDArray) -> NDArray:
-    """Return the sum of all terms times their coefficients."""
-    return np.einsum("ij,ij->j", base[: len(weights)], weights @ base)
 
 
 def on_input_scale(weights: NDArray, terms: NDArray, basis: Basis) -> NDArray:

@@ -1,6 +1,6 @@
-"""Cross-validation folds, and their moments from one pass over the rows."""
+"""Cross-validation folds, and the sets of rows that they are summed from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -50,20 +50,25 @@ def _partition(row_sets: Sequence[NDArray], n: int) -> bool:
     return bool((np.bincount(np.concatenate(row_sets), minlength=n) == 1).all())
 
 
-def fold_moments(
-    splits: Sequence[Split], n: int, accumulate: Callable[[list[NDArray]], list[NDArray]]
-) -> tuple[NDArray, list[tuple[NDArray, NDArray]]]:
-    """Return the moments of all rows, and of each split's training and held-out rows.
+def row_sets(splits: Sequence[Split], n: int) -> tuple[list[NDArray], NDArray]:
+    """Return the sets of rows to sum over, and how their sums add up to those that fits need.
 
-    Ordinary folds take one pass, since a training set is the total less its held-out rows.
+    The held-out sets come first. The matrix has a row for each split's training rows, and a last
+    one for all rows. Ordinary folds need no other sets, and so take one pass over the rows.
     """
-    tests = [test for _, test in splits]
-    everything = [] if _partition(tests, n) else [np.arange(n)]
-    sums = accumulate([*tests, *everything, *(train for train, _ in splits if train is not None)])
-    held_out, rest = sums[: len(tests)], iter(sums[len(tests) :])
-    total = next(rest) if everything else sum(held_out[1:], held_out[0])
-    trained = [
-        total - own if train is None else next(rest)
-        for (train, _), own in zip(splits, held_out, strict=True)
-    ]
-    return total, list(zip(trained, held_out, strict=True))
+    sets = [test for _, test in splits]
+    everything = list(range(len(sets)))
+    if not _partition(sets, n):
+        everything = [len(sets)]
+        sets.append(np.arange(n))
+    n_sets = len(sets) + sum(train is not None for train, _ in splits)
+    training = np.zeros((len(splits) + 1, n_sets))
+    training[-1, everything] = 1
+    for fold, (train, _) in enumerate(splits):
+        if train is None:
+            training[fold] = training[-1]
+            training[fold, fold] -= 1
+        else:
+            training[fold, len(sets)] = 1
+            sets.append(train)
+    return sets, training

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ._design import Basis, base_sources, row_blocks
-from ._folds import Split, fold_moments
+from ._folds import Split, row_sets
 from ._held_out import cross_table, cut_points
 
 # Below this share of the variance of age, a slight drift of the assays outweighs the signal.
@@ -99,16 +99,13 @@ def learn_maturity(
     inputs = [j for j, role in enumerate(roles) if role in ("analyte", "hb_ratio", "sex")]
     basis, own = _marginal_basis(basis, len(roles), inputs), [columns[j] for j in inputs]
 
-    def moments(rows: NDArray) -> NDArray:
-        blocks = map(basis.expand_with_outcome, row_blocks([*own, y], rows))
-        return np.asarray(sum(block @ block.T for block in blocks))
-
-    total, folds = fold_moments(splits, len(y), lambda row_sets: list(map(moments, row_sets)))
-    coef, parts = _ridge(total), []
-    for (trained, _), (_, test) in zip(folds, splits, strict=True):
-        both = np.array([coef, _ridge(trained)])
-        parts += [both @ basis.expand(block) for block in row_blocks(own, test)]
-    estimates, held_out = np.hstack(parts)
+    sets, training = row_sets(splits, len(y))
+    blocks = [list(map(basis.expand_with_outcome, row_blocks([*own, y], rows))) for rows in sets]
+    moments = [sum(block @ block.T for block in of_set) for of_set in blocks]
+    *by_fold, coef = map(_ridge, np.tensordot(training, moments, 1))
+    estimates, held_out = np.hstack(
+        [[coef, of_fold] @ block[:-1] for k, of_fold in enumerate(by_fold) for block in blocks[k]]
+    )
     rows = np.concatenate([test for _, test in splits])
     truth, weights = y[rows], columns[roles.index("birth_weight")][rows]
     estimates, weights = estimates[~np.isnan(weights)], weights[~np.isnan(weights)]

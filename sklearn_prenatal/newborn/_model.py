@@ -16,6 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._numerics.gram import evaluate
 from .._validation import FLAG, NONE, POSITIVE, SHARE, Rule, integer, number, one_of
 from .._warnings import warn
 from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
@@ -23,7 +24,7 @@ from ..tables import MEASURES, AgeFormat, Table, check_aligned, number_groups, r
 from ._assays import LIMIT_FOR_ESTIMATES, refuse_changed_assays
 from ._calibration import FEWEST_DATED, TERM, Drift, fit_line, measure_drift, odds_offsets
 from ._columns import read_later_table, read_training_table
-from ._design import Basis, evaluate, row_blocks
+from ._design import Basis, row_blocks
 from ._folds import given_splits
 from ._held_out import (
     age_step,
@@ -110,15 +111,16 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         Whether to refuse a later cohort, of 30 or more, in which an analyte has plainly changed
         its unit or assay. Turn it off for babies who were selected by their results.
     max_gigabytes : float, default=4.0
-        A design whose Gram matrices would need more memory is refused at once.
+        Memory for the Gram matrices of the terms that enter. A fit that needs more is refused:
+        at once if the design has over about 750 columns, or about 90 with no lasso penalty.
     tol : float, default=1e-4
         Tolerance of the optimality conditions, as a share of the SD of `y`.
     max_iter : int, default=10_000
         Sweeps allowed at each penalty.
     n_jobs : int, optional
-        Workers for the pass over the rows, under any joblib backend.
+        Workers for the passes over the rows, under any joblib backend.
     verbose : int, default=0
-        Verbosity of that pass.
+        Above 0, always show progress. By default a long fit shows it in a terminal or notebook.
 
     Attributes
     ----------

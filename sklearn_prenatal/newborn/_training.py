@@ -1,19 +1,21 @@
 """The steps of fitting `SplineElasticNetGA`, from numeric inputs to coefficients."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._numerics.gram import accumulate, gram_index
 from .._numerics.gram_path import Fit, fit_elastic_net
+from .._numerics.working_set import TooManyTermsError, WorkingSet
 from .._warnings import warn
 from ..exceptions import FallbackWarning
 from . import _design as design
-from ._folds import Split, dealt_splits, fold_moments
+from ._folds import Split, dealt_splits, row_sets
 lazy from ._model import SplineElasticNetGA
+
+_LEAST_ROOM = 1 / 50  # the share of a design's products that the working set must have room for
+_MANY_ROWS = 10_000  # from here on, the sums over rows take most of the time
 
 
 class Trained(NamedTuple):
@@ -29,6 +31,21 @@ class Trained(NamedTuple):
     held_out_predictions: NDArray
 
 
+def _gigabytes(n_terms: float, n_folds: int) -> float:
+    """Per fold a training and a held-out Gram matrix; besides, the whole one and scratch."""
+    return 8e-9 * n_terms**2 * (2 * n_folds + 3)
+
+
+def _too_large(model: SplineElasticNetGA, cause: str, n_terms: float, n_folds: int) -> ValueError:
+    ways_out = "fewer columns, fewer folds, or a higher max_gigabytes"
+    if model.interactions:
+        ways_out = f"interactions=False, {ways_out}"
+    return ValueError(
+        f"{cause}, whose Gram matrices need about {_gigabytes(n_terms, n_folds):,.1f} GB with "
+        f"{n_folds} folds; max_gigabytes is {model.max_gigabytes:g}. Ways out: {ways_out}."
+    )
+
+
 def _refuse_large_design(
     model: SplineElasticNetGA, inputs: dict[str, Any], n_folds: int, n_splines: int
 ) -> None:
@@ -39,19 +56,58 @@ def _refuse_large_design(
     single = np.flatnonzero(widths == 1)
     widths[single[:n_splines]] = model.n_knots - 1
     n_terms = design.count_terms(widths, model.interactions)
-    # Per fold a Gram matrix and two sets of moments; the whole, its index and scratch besides.
-    moments = 0.25 if model.interactions else 1
-    besides = 3 if model.interactions else 12  # there the ranking is as large as the design
-    gigabytes = 8e-9 * n_terms**2 * (n_folds * (1 + 2 * moments) + besides)
-    if gigabytes > model.max_gigabytes:
-        ways_out = "fewer columns, fewer folds, or a higher max_gigabytes"
-        if model.interactions:
-            ways_out = f"interactions=False, {ways_out}"
-        raise ValueError(
-            f"{len(roles):,} inputs give a design of {n_terms:,} terms, whose Gram matrices need "
-            f"about {gigabytes:,.1f} GB with {n_folds} folds; max_gigabytes is "
-            f"{model.max_gigabytes:g}. Ways out: {ways_out}."
+    cause = f"{len(roles):,} inputs give a design of {n_terms:,} terms"
+    needed: float = n_terms  # without products, the ranking is as large as the design
+    if model.interactions and _least_l1(model) != 0:
+        needed = max(_LEAST_ROOM * n_terms, widths.sum())
+        cause += f", of which {needed:,.0f} may enter"
+    if _gigabytes(needed, n_folds) > model.max_gigabytes:
+        raise _too_large(model, cause, needed, n_folds)
+
+
+def _least_l1(model: SplineElasticNetGA) -> float:
+    """Return the least of the lasso penalties that are given. At 0, every term enters."""
+    return float(np.min(model.l1_ratio) * np.min(1 if model.alpha is None else model.alpha))
+
+
+def _fit_terms(
+    model: SplineElasticNetGA,
+    values: list[NDArray],
+    basis: design.Basis,
+    terms: NDArray,
+    n_free: int,
+    splits: list[Split],
+) -> Fit:
+    """Fit the elastic net to `values`, which are the inputs and then the centred outcome."""
+    outcome, alphas = values[-1], None
+    if model.alpha is not None and n_free < len(terms):
+        alphas = np.unique(np.asarray(model.alpha, dtype=float))[::-1]
+    # Single precision is twice as fast. Its error of 1e-7 must lie far below tol and the penalty.
+    is_coarse = model.tol >= 1e-5 and (alphas is None or alphas[-1] >= 1e-4 * outcome.std())
+    sets, training = row_sets(splits, len(outcome))
+    working_set = WorkingSet(
+        (map(basis.expand_with_outcome, design.row_blocks(values, rows)) for rows in sets),
+        training,
+        terms,
+        n_free,
+        dtype=np.float32 if is_coarse and len(outcome) >= _MANY_ROWS else np.float64,
+        most_terms=np.sqrt(model.max_gigabytes / _gigabytes(1, len(splits))),
+        n_jobs=model.n_jobs,
+    )
+    try:
+        return fit_elastic_net(
+            working_set,
+            alphas=alphas,
+            n_alphas=model.n_alphas,
+            l1_ratios=np.ravel(model.l1_ratio).tolist(),
+            tol=model.tol,
+            max_iter=model.max_iter,
+            verbose=model.verbose,
         )
+    except TooManyTermsError as error:
+        (needed,) = error.args
+        cause = f"The elastic net takes in {needed:,} of its {len(terms) - 1:,} terms"
+        raise _too_large(model, cause, needed, len(splits)) from None
 
 
 def _choose_knots(
@@ -105,40 +161,11 @@ def train(
     terms, n_free = design.list_terms(owners, np.append(free, True)[sources], model.interactions)
 
     splits = splits or dealt_splits(model.cv, columns, y, basis)
-    sum_rows = partial(
-        accumulate,
-        [*columns, y - y.mean()],
-        expand=basis.expand_with_outcome,
-        products=model.interactions,
-        n_jobs=model.n_jobs,
-        verbose=model.verbose,
-    )
-    total, folds = fold_moments(splits, len(y), sum_rows)
-    index = gram_index(np.vstack([terms, [0, len(sources)]]), len(sources) + 1, model.interactions)
-    given = model.alpha is not None and n_free < len(terms)
-    fit = fit_elastic_net(
-        total,
-        folds,
-        index,
-        n_free,
-        alphas=np.unique(np.asarray(model.alpha, dtype=float))[::-1] if given else None,
-        n_alphas=model.n_alphas,
-        l1_ratios=np.ravel(model.l1_ratio).tolist(),
-        tol=model.tol,
-        max_iter=model.max_iter,
-    )
-
-    weights, *by_fold = (design.as_weights(terms, c) for c in (fit.coef, *fit.fold_coefs))
+    fit = _fit_terms(model, [*columns, y - y.mean()], basis, terms, n_free, splits)
+    weights = fit.weights.copy()
     weights[0, 0] += y.mean()
-    predictions = [
-        design.evaluate(fold_weights, basis.expand(block)) + y.mean()
-        for fold_weights, (_, test) in zip(by_fold, splits, strict=True)
-        for block in design.row_blocks(columns, test)
-    ]
     names = design.base_names(inputs["names"], knots)
     labels = [" * ".join(filter(None, [names[i], names[j]])) for i, j in terms]
     coef = pd.Series(design.on_input_scale(weights, terms, basis), labels, name="coef")
     held_out_y = np.concatenate([y[test] for _, test in splits])
-    return Trained(
-        basis, weights, coef, ranking, fit, splits, held_out_y, np.concatenate(predictions)
-    )
+    return Trained(basis, weights, coef, ranking, fit, splits, held_out_y, fit.held_out + y.mean())

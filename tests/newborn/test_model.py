@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LinearRegression
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, TimeSeriesSplit
 
-from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler
+from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler, _progress
 from sklearn_prenatal._numerics.splines import restricted_cubic_basis
 from sklearn_prenatal.exceptions import ExtrapolationWarning, MissingDataWarning
 from sklearn_prenatal.pipeline import predict_interval
@@ -174,6 +174,34 @@ def test_a_design_past_the_limit_is_refused_before_any_work():
     X = np.random.default_rng(0).normal(size=(50, 1300))
     with pytest.raises(ValueError, match=r"873,139 terms.*GB.*interactions=False"):
         SplineElasticNetGA().fit(X, X[:, 0])
+
+
+def test_a_wide_design_is_fitted_unless_too_many_of_its_terms_enter():
+    X = np.random.default_rng(0).normal(size=(1200, 200))
+    y = 39 + X[:, 0] + X[:, 150] * X[:, 199] + np.random.default_rng(1).normal(0, 0.5, 1200)
+    model = SplineElasticNetGA(n_splines=0, l1_ratio=1).fit(X[:600], y[:600])
+    assert set(model.coef_.abs().nlargest(2).index) == {"x0", "x150 * x199"}
+    assert model.score(X[600:], y[600:]) > 0.85
+    with pytest.raises(ValueError, match=r"design of 20,100 terms, whose.*GB"):
+        clone(model).set_params(l1_ratio=0).fit(X, y)
+    with pytest.raises(ValueError, match=r"takes in [\d,]+ of its 20,100 terms.*max_gigabytes"):
+        clone(model).set_params(alpha=1e-3, max_gigabytes=0.03).fit(X, y)
+
+
+def test_single_precision_stays_within_the_tolerance(simulate):
+    X, y = simulate(10_000)
+    X = TukeyParetoScaler().fit_transform(X)
+    quick, exact = (SplineElasticNetGA(tol=tol).fit(X, y) for tol in (1e-5, 1e-10))
+    assert_allclose(quick.cv_results_, exact.cv_results_, rtol=1e-5)
+    assert_allclose(quick.predict(X), exact.predict(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_a_long_fit_shows_progress_to_a_person(scaled, verbose, monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "is_watched", lambda: not verbose)
+    monkeypatch.setattr(_progress, "_PATIENCE", 0)
+    SplineElasticNetGA(n_splines=1, verbose=verbose).fit(*scaled)
+    assert "Elastic net" in capsys.readouterr().err
 
 
 def test_memory_does_not_follow_the_design():
