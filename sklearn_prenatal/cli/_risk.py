@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from ..plots import AuditDisplay
 from ..screening import Audit, LikelihoodRatioRiskModel, audit, format_risk, load_parameters
 from ..screening._audit._words import ALL_CLEAR
-from ..screening._columns import holds
 from ..screening._markers import mom_name
 from ..screening._parameters import PUBLISHED
 from ..screening._priors import named_columns
+from ..screening._reading._columns import holds
 from ..screening._words import in_words
 from ..tables import Table
 from ._files import (

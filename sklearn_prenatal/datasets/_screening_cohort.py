@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from .._validation import NONE, integer, number
 from ..screening import maternal_age_prior
+from ..screening._age_curves import TERM_WEEKS, WEEKS_A_YEAR, reference_population
 from ..screening._conditions import trisomies
 from ..screening._distributions import Likelihood
 from ..screening._parameters import given_parameters
-from ..screening._priors import TERM_WEEKS, WEEKS_A_YEAR, is_age_curve, reference_population
+from ..screening._priors import is_age_curve
 from ..screening._simulation import MAX_PREGNANCIES, draw_crl, draw_measurements, generator
 from ..standards._dating import days_from_crl
 

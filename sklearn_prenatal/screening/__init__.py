@@ -1,5 +1,6 @@
 """Trisomy risk from likelihood ratios, and its robustness (Höhle 2018; Morris and Wald 2008)."""
 
+lazy from ._age_curves import maternal_age_prior
 lazy from ._audit import Audit, audit
 lazy from ._model import LikelihoodRatioRiskModel
 lazy from ._mom import MoMTransformer
@@ -10,7 +11,6 @@ lazy from ._parameters import (
     save_parameters,
 )
 lazy from ._performance import ScreeningPerformance, follow_up_predictive_value
-lazy from ._priors import maternal_age_prior
 lazy from ._ratio import CrossTrimesterRatio
 lazy from ._robustness import RobustnessStudy, count_meaningless_risks, robustness_study
 lazy from ._words import format_risk

@@ -10,8 +10,8 @@ from scipy.special import expit, logit, logsumexp
 
 from ._distributions import Likelihood
 from ._markers import Marker, find_marker
-from ._measurements import Measurements
 from ._priors import Prior
+from ._reading._measurements import Measurements
 from ._report import Screening
 
 _STEPS_OF_ERROR = np.linspace(-1, 1, 9)

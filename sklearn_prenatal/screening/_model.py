@@ -1,8 +1,12 @@
 """The risk model.
 
-A risk takes four steps: `_measurements` reads the table, `_markers` turns measurements into scores,
-`_priors` gives the prior odds, and `_distributions` multiplies them by the likelihood ratio.
-What is wrong with a row is kept as `_notes`, and `_report` decides whether it has a result.
+A risk takes five steps, which `LikelihoodRatioRiskModel._screen` puts together:
+
+1. `_reading._measurements` reads the table, and keeps what is wrong with a row as notes;
+2. `_markers` turns the measurements into scores;
+3. `_priors` gives the prior odds;
+4. `_distributions._likelihood` multiplies them by the likelihood ratio;
+5. `_report` decides from the notes whether the row has a result.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -23,18 +27,18 @@ from .._validation import NONE, TEXT, Rule, instance_of, one_of
 from .._warnings import warn
 from ..exceptions import RobustnessWarning
 from ..tables import MEASURES, AgeFormat, Fault, Table, read_input
-from ._columns import A_BATCH, refuse_bad_columns, warn_of_other_visits
 from ._conditions import find_condition, match_conditions, read_outcomes, trisomy_named
-from ._conversion import add_moms
 from ._distributions import Likelihood, Limits, Pregnancies
 from ._explain import density_curves, risk_ranges, risk_steps
 from ._markers import Parameters
-from ._measurements import Measurements, note_blanks, read_measurements
+from ._medians._conversion import add_moms
 from ._notes import tell, warn_of_blanks, warn_of_no_result
 from ._parameters import RISK, check_parameters, given_parameters, learn_parameters, provenance
 from ._priors import Prior, is_age_curve, named_columns, resolve_prior
+from ._reading._columns import A_BATCH, refuse_bad_columns, warn_of_other_visits
+from ._reading._measurements import Measurements, note_blanks, read_measurements
+from ._reading._scales import check_scales
 from ._report import Screening, notes_table, report_table
-from ._scales import check_scales
 
 _DICT = instance_of(Mapping, "a dict")
 UNSTABLE_VIF = 5.0

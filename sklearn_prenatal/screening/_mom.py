@@ -25,7 +25,13 @@ from ..tables import (
     parse_name,
     read_input,
 )
-from ._columns import (
+from ._conditions import read_outcomes
+from ._markers import is_mom, is_nt, mom_name
+from ._medians._conversion import Conversion, beside_moms, convert, read_conversions
+from ._medians._curves import Curve, as_curve, equation
+from ._medians._regression import Samples, fit_median
+from ._medians._samples import DATING_COLUMNS, RawMarker, read_visits
+from ._reading._columns import (
     allow_zeros_in_arrays,
     as_at_fit,
     candidate_markers,
@@ -34,12 +40,6 @@ from ._columns import (
     plain_names,
     warn_of_other_visits,
 )
-from ._conditions import read_outcomes
-from ._conversion import Conversion, beside_moms, convert, read_conversions
-from ._curves import Curve, as_curve, equation
-from ._markers import is_mom, is_nt, mom_name
-from ._medians import Samples, fit_median
-from ._samples import DATING_COLUMNS, RawMarker, read_visits
 
 _ROWS_PER_TERM = 5
 

@@ -15,7 +15,9 @@ from .._validation import Rule, instance_of, one_of
 from .._warnings import warn
 from ..exceptions import MissingDataWarning
 from ..tables import CENSORED, Fault, Table, input_names, read_input
-from ._columns import (
+from ._markers import Parameters, analyte, find_marker, is_mom
+from ._parameters import check_parameters
+from ._reading._columns import (
     A_BATCH,
     AFFECTED_MOMS,
     HIGHEST_LIKELY_MOM,
@@ -29,8 +31,6 @@ from ._columns import (
     refuse_wrong_scale,
     report_faults,
 )
-from ._markers import Parameters, analyte, find_marker, is_mom
-from ._parameters import check_parameters
 
 _WHICH = one_of("first", "second")
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ._distributions import Likelihood, Pregnancies, missing_patterns
 from ._markers import mom_name
-from ._measurements import Measurements
 from ._notes import NO_RESULT, Kind, Note, note_if, rows_with, with_hint
 from ._priors import Prior
+from ._reading._measurements import Measurements
 from ._words import HIGHEST_REPORTED, LOWEST_REPORTED, format_risk, in_words
 
 _STATUSES = np.array(["negative", "positive", "no result"], dtype=object)

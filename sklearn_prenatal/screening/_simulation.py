@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._validation import integer
 from ..pipeline import last_step
 from ..standards._dating import days_from_crl
+from ._age_curves import USUAL_WEEKS, maternal_age_prior, reference_population
 from ._conditions import find_condition, trisomies
 from ._distributions import Likelihood, Pregnancies
 from ._markers import NT_CRL_RANGE
 from ._model import LikelihoodRatioRiskModel
-from ._priors import USUAL_WEEKS, maternal_age_prior, reference_population
 
 MAX_PREGNANCIES = 10_000_000
 _CRL_MEAN, _CRL_SD = 64.0, 8.0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...tables import Table, tidy_labels
 from .._markers import is_nt
-from .._samples import RawMarker, Visit
+from .._medians._samples import RawMarker, Visit
 
 MAX_GROUPS = 500
 _WEIGHT_EDGES = [55, 65, 75, 85, 100]

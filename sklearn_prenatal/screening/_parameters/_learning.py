@@ -10,7 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from ..._warnings import warn
 from ...exceptions import FallbackWarning
 from ...tables import SERUM_MARKERS, Table
-from .._columns import (
+from .._conditions import Outcomes
+from .._distributions import Pregnancies, dependent_markers, missing_patterns
+from .._markers import Parameters, analyte, is_mom, markers_of, mom_name
+from .._notes import Kind, tell
+from .._reading._columns import (
     KNOWN_MOMS,
     candidate_markers,
     check_multiples,
@@ -19,11 +23,7 @@ from .._columns import (
     plain_names,
     refuse_bad_columns,
 )
-from .._conditions import Outcomes
-from .._distributions import Pregnancies, dependent_markers, missing_patterns
-from .._markers import Parameters, analyte, is_mom, markers_of
-from .._measurements import read_measurements
-from .._notes import Kind, tell
+from .._reading._measurements import read_measurements
 from ._schema import FORMAT_VERSION
 from ._sets import default_marker
 
@@ -75,9 +75,10 @@ def learn_parameters(
 def _default_markers(table: Table, prior_columns: Sequence[str]) -> list[str]:
     taken = plain_names(table, {name for name in prior_columns if holds(table, name)})
     names = [name for name in candidate_markers(table) if name not in taken]
-    names = [name for name in names if is_mom(name)] or names
-    table.refuse_near_misses(KNOWN_MOMS, known=[*names, *taken])
-    return names
+    moms = [name for name in names if is_mom(name)]
+    converted = [name for name in names if mom_name(name) in moms]
+    table.refuse_near_misses(KNOWN_MOMS, known=[*(converted or names), *taken])
+    return moms or names
 
 
 def _describe_marker(table: Table, name: str) -> dict[str, Any]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from ..._validation import FLAG, NONE, POSITIVE, SHARE, TEXT, Rule, instance_of, number, one_of
 from ...tables import parse_name
-from .._columns import CATEGORIES
 from .._conditions import find_condition
 from .._distributions import dependent_markers
 from .._markers import INVERSE_LINKS, Parameters, find_marker, is_mom
+from .._reading._columns import CATEGORIES
 
 FORMAT_VERSION = 1  # which release 0.1.0 reads too
 VERSION_WITH_MEDIANS = 2

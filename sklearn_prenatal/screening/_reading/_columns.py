@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from .._warnings import warn
-from ..exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning, UnitError
-from ..tables import (
+from ..._warnings import warn
+from ...exceptions import ExtrapolationWarning, InvalidValueError, MissingDataWarning, UnitError
+from ...tables import (
     CENSORED,
     MEASURES,
     SERUM_MARKERS,
@@ -22,8 +22,8 @@ from ..tables import (
     read_yes_no,
     role_of,
 )
-from ._markers import analyte, is_mom
-from ._notes import Kind, Note, note_of, outside_range
+from .._markers import analyte, is_mom
+from .._notes import Kind, Note, note_of, outside_range
 
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
 CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
@@ -130,22 +130,6 @@ def allow_zeros_in_arrays(table: Table) -> None:
         if (table.frame.to_numpy() < 0).any():
             raise InvalidValueError("Negative values in data: markers and gestations are positive.")
         table.on_invalid = "warn"
-
-
-def read_numbers(table: Table, names: Iterable[str]) -> dict[str, NDArray]:
-    """Read columns as `Table.read` does, but keep a few very thin NTs for truncation."""
-    names = list(dict.fromkeys(names))
-    nt = [name for name in names if parse_name(name).measure == "nt"]
-    thinnest = MEASURES["nt"].lowest
-    kept = {}
-    for name, typed in (table.read(values=nt, check=False) if nt else {}).items():
-        thin = (typed > 0) & (typed < thinnest)
-        if thin.any() and thin.sum() <= np.sum(typed > 0) / 2:  # more is a mistaken unit
-            typed[~thin] = table.like(table.frame[~thin]).numbers(name)
-            kept[name] = typed
-            _warn_extreme(f"{thin.sum()} values of {name!r} are under {thinnest} mm")
-    others = [name for name in names if name not in kept]
-    return kept | (table.read(values=others) if others else {})
 
 
 def inspect_numbers(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..standards._dating import days_from_crl
-from ..tables import Table
+from ...standards._dating import days_from_crl
+from ...tables import Table
 
 # Robinson and Fleming's formula is days = a + b sqrt(CRL).
 _INTERCEPT, _SLOPE = days_from_crl(0.0), days_from_crl(1.0) - days_from_crl(0.0)
@@ -60,10 +60,6 @@ class Gestations:
     def of_blood(self, values: Mapping[str, NDArray]) -> Dating:
         """Date the blood samples, from the `values` of `columns`."""
         return self._first_known(self.blood, values)
-
-    def blood_days(self, values: Mapping[str, NDArray]) -> NDArray:
-        """Each blood sample's gestation in days."""
-        return days_from_crl(self.of_blood(values).crl)
 
     def _first_known(self, columns: list[str], values: Mapping[str, NDArray]) -> Dating:
         crl, rows = np.full(len(values[self.columns[0]]), np.nan), {}

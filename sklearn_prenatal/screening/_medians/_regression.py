@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 lazy from statsmodels.robust.norms import HuberT
 lazy from statsmodels.robust.scale import mad
 
-from .._numerics.splines import quantile_knots, restricted_cubic_basis
+from ..._numerics.splines import quantile_knots, restricted_cubic_basis
 
 type Fit = dict[str, Any]
 

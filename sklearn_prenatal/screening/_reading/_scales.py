@@ -7,9 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from .._warnings import collect_warnings
-from ..exceptions import UnitError
-from ..tables import Fault
+from ..._warnings import collect_warnings
+from ...exceptions import UnitError
+from ...tables import Fault
+from .._distributions import Likelihood, Pregnancies
+from .._distributions._base import normal_density
+from .._markers import Marker, is_mom, is_nt, mom_name
+from .._notes import Kind, Note, note_if, note_of
+from .._words import sentence
 from ._columns import (
     A_BATCH,
     HIGHEST_LIKELY_MOM,
@@ -17,12 +22,7 @@ from ._columns import (
     count_pregnancies,
     refuse_wrong_scale,
 )
-from ._distributions import Likelihood, Pregnancies
-from ._distributions._base import normal_density
-from ._markers import Marker, is_mom, is_nt, mom_name
 from ._measurements import Measurements
-from ._notes import Kind, Note, note_if, note_of
-from ._words import sentence
 
 _LOWEST_LIKELY_MOM, _LOWEST_LIKELY_NT_MOM = 0.01, 0.2
 _LOWEST_LIKELY_RAW = 0.1  # of its median; under it, the value may be a MoM already

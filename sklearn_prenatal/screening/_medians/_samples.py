@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..standards._dating import days_from_crl
-from ..tables import CENSORED, MEASURES, Fault, Table
-from ._columns import discard, discard_undated, holds, inspect_numbers
-from ._gestation import Gestations
-from ._markers import NT_CRL_RANGE, analyte, is_nt
+from ...standards._dating import days_from_crl
+from ...tables import CENSORED, MEASURES, Fault, Table
+from .._markers import NT_CRL_RANGE, analyte, is_nt
+from .._reading._columns import discard, discard_undated, holds, inspect_numbers
+from .._reading._gestation import Gestations
 
 DATING_COLUMNS = ("crl_blood", "ga_blood", "ga", "crl")
 

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..tables import Fault, Table, read_yes_no, tidy_labels
-from ..tables._categories import spell_sex
-from ._columns import (
+from ...tables import Fault, Table, read_yes_no, tidy_labels
+from ...tables._categories import spell_sex
+from .._markers import is_nt, mom_name
+from .._reading._columns import (
     AFFECTED_MOMS,
     HIGHEST_POSSIBLE_MOM,
     check_multiples,
@@ -20,10 +21,9 @@ from ._columns import (
     holds,
     refuse_wrong_scale,
 )
+from .._reading._scales import A_BATCH
 from ._curves import Curve, log_median
-from ._markers import is_nt, mom_name
 from ._samples import DATING_COLUMNS, RawMarker, Visit, any_of, read_visits, within
-from ._scales import A_BATCH
 
 _NEAR_WEEKS, _FURTHEST_WEEKS = 1, 4  # how far outside its range a median brings a note; is refused
 

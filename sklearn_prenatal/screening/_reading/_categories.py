@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..tables import Fault, normalise, parse_name, read_yes_no, tidy_labels
-from ._notes import Kind, Note, note_if, note_of
+from ...tables import Fault, normalise, parse_name, read_yes_no, tidy_labels
+from .._notes import Kind, Note, note_if, note_of
 
 # What "normal" means depends on the finding: a normal nasal bone is present.
 _FINDINGS = {

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
 
-from ..tables import Encoding
-from ._medians import Fit, weight_term
+from ...tables import Encoding
+from ._regression import Fit, weight_term
 
 type Curve = dict[str, Any]
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..standards._dating import days_from_crl
-from ..tables import CENSORED, Fault, Table, abridged, parse_name, tidy_labels
+from ...standards._dating import days_from_crl
+from ...tables import CENSORED, Fault, Table, abridged, parse_name, tidy_labels
+from .._distributions import Pregnancies
+from .._markers import Marker, analyte, is_mom, is_nt, mom_name
+from .._notes import NO_RESULT, Kind, Note, note_if, note_of, outside_range, rows_with
+from .._words import sentence, weeks_and_days
 from ._categories import read_finding, read_offsets
 from ._columns import discard, holds, inspect_numbers, notes_of_cells
-from ._distributions import Pregnancies
 from ._gestation import Dating, Gestations
-from ._markers import Marker, analyte, is_mom, is_nt, mom_name
-from ._notes import NO_RESULT, Kind, Note, note_if, note_of, outside_range, rows_with
-from ._words import sentence, weeks_and_days
 
 _DATING_ERROR_DAYS = 3  # a laboratory's own MoM is accepted this far outside a marker's range
 _ROUNDING = 1e-6  # of a length that has been through a gestation in days
