@@ -11,7 +11,7 @@ from matplotlib.ticker import Locator, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from ..pipeline import final_step
+from ..pipeline import final_step, inspect_steps
 from ..screening._words import format_risk, in_words
 from ._base import axes, literal
 from ._risk_words import (
@@ -138,8 +138,8 @@ class RiskExplanationDisplay:
         cls, estimator: Any, X: ArrayLike, *, condition: Hashable = None, ax: Axes | None = None
     ) -> Self:
         """Explain the single row of `X` with a fitted model or Pipeline, and plot that."""
-        model, X = final_step(estimator, X)
-        explanation = model.explain(X, condition)
+        model, X, faults = inspect_steps(estimator, X)
+        explanation = model.explain(X, condition, faults=faults)
         return cls(explanation, cutoff=model.cutoff_, units=assay_units(model)).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
@@ -211,8 +211,9 @@ class RiskSensitivityDisplay:
         ax: Axes | None = None,
     ) -> Self:
         """Vary the single row of `X`, as it reaches the risk model, and plot the result."""
-        model, X = final_step(estimator, X)
-        return cls(model.sensitivity(X, error, condition), cutoff=model.cutoff_).plot(ax)
+        model, X, faults = inspect_steps(estimator, X)
+        ranges = model.sensitivity(X, error, condition, faults=faults)
+        return cls(ranges, cutoff=model.cutoff_).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on `ax`, or on a new figure."""

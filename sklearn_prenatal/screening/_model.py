@@ -488,7 +488,12 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
         return risk_steps(screening, name, None if condition is None else name)
 
     def sensitivity(
-        self, X: ArrayLike, error: float | Mapping[str, float] = 0.05, condition: Hashable = None
+        self,
+        X: ArrayLike,
+        error: float | Mapping[str, float] = 0.05,
+        condition: Hashable = None,
+        *,
+        faults: Sequence[Fault] = (),
     ) -> pd.DataFrame:
         """Find the range of each risk when one measurement at a time is wrong.
 
@@ -501,6 +506,8 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             and weight that they are adjusted for; or a dict such as ``{"nt": 0.1, "crl": 0.03}``.
         condition : label, optional
             The default is trisomy 21, or else the first affected class.
+        faults : list, optional
+            As in :meth:`report`.
 
         Returns
         -------
@@ -510,7 +517,7 @@ class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
             across the error, ``condition``, ``risk_at`` and ``cutoff``. With no result, the risks
             are NaN.
         """
-        screening = self._screen(X)
+        screening = self._screen(X, faults)
         warn_of_no_result(screening.read.notes, screening.read.index)
         warn_of_blanks(screening.read.notes, screening.data.size)
         return risk_ranges(screening, find_condition(self.parameters_, condition), error)

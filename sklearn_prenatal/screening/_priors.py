@@ -23,9 +23,9 @@ from ._age_curves import (
 )
 from ._conditions import find_condition, trisomies
 from ._markers import Parameters
-from ._notes import NO_RESULT, Kind, note_if, note_of, rows_with
+from ._notes import NO_RESULT, Kind, Note, note_if, note_of, rows_with
 from ._parameters import RISK
-from ._reading._categories import is_not_denied, is_not_singleton
+from ._reading._categories import has_donor_egg, is_not_denied, is_not_singleton
 from ._reading._columns import discard
 from ._reading._measurements import Measurements, blank_cells
 
@@ -139,6 +139,14 @@ class Prior:
                 "egg_age", is_eggs, Kind.STATED, "replaces the mother's in the prior"
             )
         read.notes += note_if("maternal_age", blank, Kind.LACKING, "is not known")
+        if (donated := has_donor_egg(self.table)) is not None:
+            donated &= np.isnan(read.values.get("egg_age", np.nan))
+            why = "is not known, though the egg was a donor's"
+            read.notes += note_if("egg_age", donated, Kind.UNSUITED, why)
+        if self.table.has("prior"):
+            text = "The prior is from the age. To use the column 'prior', pass prior='prior'."
+            given = self.table.column("prior").notna().to_numpy()
+            read.notes.append(Note("prior", given, Kind.DOUBTFUL, text))
         if np.isfinite(oldest := OLDEST[curve]):
             why = f"is past the end of the age curve, so the prior is that of {oldest} years"
             read.notes += note_if(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ...exceptions import UnitError
 from ...standards._dating import days_from_crl
 from ...tables import CENSORED, Fault, Table, abridged, parse_name, tidy_labels
 from .._distributions import Pregnancies
@@ -16,10 +17,11 @@ from .._markers import Marker, analyte, is_mom, is_nt, mom_name
 from .._notes import NO_RESULT, Kind, Note, note_if, note_of, outside_range, rows_with
 from .._words import sentence, weeks_and_days
 from ._categories import read_finding, read_offsets
-from ._columns import discard, holds, inspect_numbers, notes_of_cells
+from ._columns import A_BATCH, discard, holds, inspect_numbers, notes_of_cells
 from ._gestation import Dating, Gestations
 
 _DATING_ERROR_DAYS = 3  # a laboratory's own MoM is accepted this far outside a marker's range
+_MEDIANS_APART = 1.5  # no two laboratories' medians of NT differ by such a factor
 _ROUNDING = 1e-6  # of a length that has been through a gestation in days
 
 
@@ -277,16 +279,28 @@ def _fill_from_moms(read: Measurements, name: str) -> None:
     """Where NT is given only as a MoM, it is that multiple of this parameter set's median."""
     column = mom_name(name)
     moms, values = read.values[column], read.values[name]
-    _refuse_cells(read, column, moms <= 0, "not positive")
+    _refuse_not_positive(read, column)
     fills = np.isnan(values) & ~np.isnan(moms)
+    implied = moms * read.typical(name)
+    at_odds = (values > implied * _MEDIANS_APART) | (implied > values * _MEDIANS_APART)
+    read.notes += note_if(name, at_odds, Kind.IMPLAUSIBLE, "is at odds with its MoM")
     # An undated row keeps a number, so that it is refused for its gestation and not left out.
-    values[fills] = (moms * np.nan_to_num(read.typical(name), nan=1.0))[fills]
+    values[fills] = np.where(np.isnan(implied), moms, implied)[fills]
     if column in read.discarded:
         read.discarded[name] = read.discarded.get(name, False) | read.discarded[column]
 
 
-def _refuse_cells(read: Measurements, column: str, rows: NDArray, cause: str) -> None:
-    faults = discard(read.values[column], rows, column, cause)
+def _refuse_not_positive(read: Measurements, column: str) -> None:
+    values = read.values[column]
+    if not (rows := values <= 0).any():
+        return
+    # Codes for a missing value are few, and logarithms are many.
+    if len(np.unique(values[rows])) >= A_BATCH and rows.sum() > np.sum(values > 0) / 3:
+        raise UnitError(
+            f"{column!r} has many negative values, so it holds logarithms or differences. "
+            "Give the measurements or MoMs themselves."
+        )
+    faults = discard(values, rows, column, "not positive")
     read.refuse(column, [note_of(fault, column) for fault in faults])
 
 
@@ -294,7 +308,7 @@ def _refuse_unusable(read: Measurements, marker: Marker) -> None:
     column = read.source[marker.name]
     values = read.values[column]
     if marker.is_positive:
-        _refuse_cells(read, column, values <= 0, "not positive")
+        _refuse_not_positive(read, column)
     if marker.range:
         low, high = marker.range
         for fault in discard(

@@ -54,7 +54,7 @@ def check_scales(
     if len(read.index) >= A_BATCH:
         for name in read.crl:
             if read.markers[name].has_mom and not is_mom(read.source[name]):
-                _refuse_moms_as_raw(likelihood, read, name)
+                _refuse_misnamed(likelihood, read, name)
 
 
 def _judge_moms(column: str, moms: NDArray, is_raw: bool) -> list[Note]:
@@ -101,8 +101,8 @@ def _judge_nt(column: str, nt: NDArray, cohort: list[NDArray]) -> list[Note]:
     return notes
 
 
-def _refuse_moms_as_raw(likelihood: Likelihood, read: Measurements, name: str) -> None:
-    """Refuse a raw marker's column if the batch is far likelier with its values read as MoMs.
+def _refuse_misnamed(likelihood: Likelihood, read: Measurements, name: str) -> None:
+    """Refuse a raw column if the batch is far likelier with it read as MoMs, or NT's the reverse.
 
     PAPP-A in IU/L and NT in mm are too near 1 for their size alone to tell. Each reading's
     likelihood is the product over the rows of f0(log MoM) (1 - a + a mean_c LR_c), with f0 the
@@ -113,20 +113,31 @@ def _refuse_moms_as_raw(likelihood: Likelihood, read: Measurements, name: str) -
     rows = measured[:: len(measured) // _ROWS_TO_COMPARE + 1]
     some = read.take(rows)
     values, typical = some.values[column], some.typical(name)
-    if typical is None or np.sum(np.log(values) ** 2) >= np.sum(np.log(values / typical) ** 2):
+    if typical is None:
+        return
+    moms = values / typical
+    came_as_moms = np.allclose(some.values.get(mom_name(name), np.nan), moms)
+    other = moms if came_as_moms else values * typical
+    if np.sum(np.log(other / typical) ** 2) >= np.sum(np.log(moms) ** 2):
         return
     cohort = [some.values[column] for column in some.measured_columns]
     if count_pregnancies(cohort, np.ones(len(rows), bool)) < A_BATCH:
         return
-    as_moms = replace(some, values=some.values | {column: values * typical})
-    evidence = _log_likelihood(likelihood, as_moms, name) - _log_likelihood(likelihood, some, name)
-    if evidence > np.log(_ODDS_TO_REFUSE):
+    reread = replace(some, values=some.values | {column: other})
+    evidence = _log_likelihood(likelihood, reread, name) - _log_likelihood(likelihood, some, name)
+    if evidence <= np.log(_ODDS_TO_REFUSE):
+        return
+    if came_as_moms:
         raise UnitError(
-            f"{column!r} looks like multiples of the median: its values are typically "
-            f"{np.median(values):.2g}, where {np.median(typical):.2g} is expected. If it is "
-            f"already a MoM, name it {mom_name(column)!r}. If it is from another assay, use "
-            "MoMTransformer."
+            f"{mom_name(name)!r} looks like millimetres: its values are typically "
+            f"{np.median(moms):.2g}, where 1 is expected. If so, name it {name!r}."
         )
+    raise UnitError(
+        f"{column!r} looks like multiples of the median: its values are typically "
+        f"{np.median(values):.2g}, where {np.median(typical):.2g} is expected. If it is "
+        f"already a MoM, name it {mom_name(column)!r}. If it is from another assay, use "
+        "MoMTransformer."
+    )
 
 
 def _log_likelihood(likelihood: Likelihood, read: Measurements, name: str) -> float:
