@@ -8,6 +8,7 @@ distribution is modelled.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def is_mom(name: str) -> bool:
     return parse_name(name).measure.endswith("_mom")
 
 
+@lru_cache(maxsize=1024)
 def mom_name(name: str) -> str:
     """The column of a marker's MoMs, as ``pappa_mom_2`` is of ``pappa_2`` and of itself."""
     return name if is_mom(name) else re.sub(r"(_\d+)?$", r"_mom\1", name, count=1)

@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,7 +25,7 @@ from .._base import Estimator
 from .._validation import NONE, TEXT, Rule, instance_of, one_of
 from .._warnings import warn
 from ..exceptions import RobustnessWarning
-from ..tables import MEASURES, AgeFormat, Fault, Table, read_input
+from ..tables import MEASURES, AgeFormat, Fault, Table, TableClassifierMixin, read_input
 from ._conditions import find_condition, match_conditions, read_outcomes, trisomy_named
 from ._distributions import Likelihood, Limits, Pregnancies
 from ._explain import density_curves, risk_ranges, risk_steps
@@ -45,7 +44,7 @@ UNSTABLE_VIF = 5.0
 _USUAL_CUTOFF = 1 / 150
 
 
-class LikelihoodRatioRiskModel(ClassifierMixin, Estimator):
+class LikelihoodRatioRiskModel(TableClassifierMixin, Estimator):
     """Risk of trisomy as prior odds times the likelihood ratio of a pregnancy's markers.
 
     The marker distributions are learned from labelled pregnancies, or given as `parameters`.

@@ -1,6 +1,7 @@
 """Multiples of a laboratory's own medians."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -178,6 +179,7 @@ class MoMTransformer(TransformerMixin, Estimator):
             if rows.sum() < _ROWS_PER_TERM * len(self.medians_[name]["coefficients"]):
                 message = f"The medians of {name!r} rest on only {rows.sum()} pregnancies."
                 warn(message, RobustnessWarning)
+        self._curves = self.curves()
         return self
 
     def _choose_columns(self, table: Table) -> None:
@@ -207,6 +209,11 @@ class MoMTransformer(TransformerMixin, Estimator):
         """Return the medians as the ``"medians"`` of a parameter set, in lists and dictionaries."""
         check_is_fitted(self)
         return {name: as_curve(fit, self._encoding) for name, fit in self.medians_.items()}
+
+    @cached_property
+    def _curves(self) -> dict[str, Curve]:
+        """`fit` stores the curves, but a model from an earlier release has to derive them."""
+        return self.curves()
 
     def equations(self) -> pd.DataFrame:
         """Write each median as an equation, with the range in which it is valid.
@@ -238,7 +245,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         """
         measures = [parse_name(name).measure for name in self.markers_]
         table = as_at_fit(self, self._table(X), optional=measures)
-        conversions = read_conversions(table, self.curves())
+        conversions = read_conversions(table, self._curves)
         _report(table, conversions)
         _warn_of_guesses(conversions)
         return pd.DataFrame({c.name: c.medians for c in conversions}, table.frame.index)
@@ -265,7 +272,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         A table with further inputs of a risk, such as `nasal_bone`, keeps all its columns.
         """
         table = self._to_convert(self._table(X))
-        conversions = convert(table, self.curves(), row_by_row=False)
+        conversions = convert(table, self._curves, row_by_row=False)
         _report(table, conversions)
         _warn_of_guesses(conversions)
         moms = np.column_stack([conversion.moms for conversion in conversions])
@@ -287,7 +294,7 @@ class MoMTransformer(TransformerMixin, Estimator):
         table = self._table(X)
         table.on_invalid = "warn"
         with collect_warnings():
-            return beside_moms(self._to_convert(table), self.curves())
+            return beside_moms(self._to_convert(table), self._curves)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray:
         """Return the names of the columns that `transform` gives."""

@@ -165,7 +165,8 @@ def _joined(notes: Sequence[Note], size: int) -> NDArray:
     joined = np.full(size, "", dtype=object)
     if notes:
         texts = np.array([with_hint(note) for note in notes])
-        for lacks, rows in zip(*missing_patterns([note.rows for note in notes]), strict=True):
+        patterns = missing_patterns([note.rows for note in notes])
+        for lacks, rows in zip(patterns.observed, patterns.groups, strict=True):
             joined[rows] = _SEPARATOR.join(dict.fromkeys(texts[~lacks]))
     return joined
 

@@ -46,6 +46,7 @@ def test_feature_names_and_set_output(kind):
     estimator_checks.check_set_output_transform(kind.__name__, kind())
 
 
+@pytest.mark.slow
 def test_a_grid_search_is_the_same_in_parallel(cohort):
     grid = {"likelihoodratioriskmodel__covariance": ["full", "diagonal"]}
     serial, parallel = (

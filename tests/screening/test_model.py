@@ -99,6 +99,8 @@ def test_incomplete_data_are_fitted_by_maximum_likelihood():
 
 
 @ignore_blanks
+@pytest.mark.filterwarnings("ignore:In .* NT is under 0.5 mm")
+@pytest.mark.slow
 def test_risks_are_calibrated_on_a_million_pregnancies(fmf):
     X, y = simulate("fmf_combined", 1_000_000, missing_rate=0.05)
     risks = pd.DataFrame(fmf.predict_proba(X), columns=fmf.classes_)
@@ -263,3 +265,16 @@ def test_marker_distributions_are_densities_in_the_measured_unit(name, patient):
         assert total == pytest.approx(1, abs=0.01), marker
     euploid = curves.query("marker == 'free_bhcg' and condition == 'euploid'")
     assert 30 < euploid.loc[euploid["density"].idxmax(), "value"] < 50
+
+
+@ignore_blanks
+@pytest.mark.parametrize("name", ["fmf_combined", "three_markers"])
+def test_a_large_cohort_gets_the_same_risks_as_its_parts(name, three_markers):
+    parameters = three_markers if name == "three_markers" else name
+    X, _ = simulate(parameters, 30_000, affected_share=0.3, missing_rate=0.1)
+    X["fetal_heart_rate"] = np.resize([np.nan, 140, 155, 170, 185], len(X))
+    model, before = from_parameters(parameters), X.copy()
+    pd.testing.assert_frame_equal(model.report(X)[-900:], model.report(X[-900:]), rtol=1e-9)
+    pd.testing.assert_frame_equal(X, before)
+    X.iloc[-1, X.columns.get_loc(model.markers_[1])] = 0
+    assert model.report(X)["status"].iloc[-1] == "no result"

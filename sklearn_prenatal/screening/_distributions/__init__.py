@@ -1,8 +1,9 @@
 """The distributions of marker scores in each condition, and their likelihood ratios."""
 
 from ._base import Distribution, Limits, Pregnancies
-from ._gaussian import Gaussian, dependent_markers, missing_patterns
+from ._gaussian import Gaussian, dependent_markers
 from ._likelihood import Likelihood
+from ._patterns import missing_patterns
 
 __all__ = [
     "Distribution",

@@ -12,7 +12,7 @@ Within the truncation limits log LR is a quadratic form, which `_reversal` keeps
 """
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 from ...standards._dating import days_from_crl
 from .._markers import is_nt
 from ._base import OUTER_SDS, Distribution, Limits, Pregnancies, normal_density
+from ._patterns import missing_patterns
 from ._reversal import Falling, falling_rows, hold
 
-_ROWS_AT_ONCE = 4096  # the work arrays then stay in the processor's cache
+_ROWS_AT_ONCE = 8192  # the work arrays then stay in the processor's cache
 _PATTERNS_AT_ONCE = 256
 _BATCHES_TO_HOLD = 64  # few rows of a batch reverse, so those of many are held together
 _HIGHLY_CORRELATED_VIF = 2.0  # a multiple correlation of 0.7
@@ -32,10 +33,11 @@ _HIGHLY_CORRELATED_VIF = 2.0  # a multiple correlation of 0.7
 class _Marginal(NamedTuple):
     """Both classes' distributions of the markers that some pregnancies have."""
 
-    observed: NDArray
+    observed: list[int]
     whitening: NDArray  # times the inputs (z - m0, a one, and any days), u0 above u1
     quadratic: NDArray  # u0'u0 - u1'u1, as a form in the inputs
     log_scale: NDArray  # each marker's share of the determinants' term
+    log_determinant: float  # their sum
 
 
 class Gaussian(Distribution):
@@ -78,31 +80,29 @@ class Gaussian(Distribution):
         result = np.empty(data.size)
         places: list[NDArray] = []
         pending: list[Falling] = []
-        for rows, inputs, marginal in self._batches(condition, data, bounds):
+        order, batches = self._batches(condition, data, bounds)
+        for rows, inputs, marginal in batches:
             gradient = marginal.quadratic @ inputs
-            result[rows] = np.einsum("ij,ij->j", inputs, gradient) / 2 + marginal.log_scale.sum()
+            result[rows] = np.einsum("ij,ij->j", inputs, gradient) / 2 + marginal.log_determinant
             if falling := falling_rows(inputs, gradient, marginal.quadratic, directions):
-                places.append(
-                    falling.rows + rows.start if isinstance(rows, slice) else rows[falling.rows]
-                )
+                places.append(falling.rows + rows.start)
                 pending.append(falling)
-            if len(pending) == _BATCHES_TO_HOLD:
+            if pending and (len(pending) == _BATCHES_TO_HOLD or rows.stop == data.size):
                 result[np.concatenate(places)] += hold(pending, bounds, directions)[1]
                 places, pending = [], []
-        if pending:
-            result[np.concatenate(places)] += hold(pending, bounds, directions)[1]
-        return result
+        return _unsorted(result, order)
 
     def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
         bounds, directions = self._box(condition, limits)
         shares = np.empty((len(self.markers), data.size))
-        for rows, inputs, marginal in self._batches(condition, data, bounds):
+        order, batches = self._batches(condition, data, bounds)
+        for rows, inputs, marginal in batches:
             gradient = marginal.quadratic @ inputs
             if falling := falling_rows(inputs, gradient, marginal.quadratic, directions):
                 inputs[: len(bounds), falling.rows] = hold([falling], bounds, directions)[0]
-            u0, u1 = np.split(marginal.whitening @ inputs, 2)
+            u0, u1 = (marginal.whitening @ inputs).reshape(2, len(bounds), -1)
             shares[:, rows] = (u0**2 - u1**2) / 2 + marginal.log_scale[:, None]
-        return shares
+        return _unsorted(shares, order)
 
     def _box(self, condition: str, limits: Limits) -> tuple[NDArray, NDArray]:
         """Each marker's limits less its unaffected mean, and the way in which it is suspect."""
@@ -112,38 +112,35 @@ class Gaussian(Distribution):
 
     def _batches(
         self, condition: str, data: Pregnancies, bounds: NDArray
-    ) -> Iterator[tuple[Any, NDArray, _Marginal]]:
-        """Yield rows that lack the same markers, with their truncated inputs and marginal."""
+    ) -> tuple[NDArray | None, Iterator[tuple[slice, NDArray, _Marginal]]]:
+        """Sort the rows by the markers that they lack, and cut them into batches of one kind.
+
+        Gives that order, or None if they need none, and each batch's rows, inputs and marginal.
+        """
         pair = [self.conditions[self.unaffected], self.conditions[condition]]
-        days = self._days(data) if any("slope" in own for own in pair) else []
         scores = [data.scores[name] for name in self.markers]
-        columns = [*scores, np.broadcast_to(1.0, data.size), *days]
-        centres = np.array(pair[0]["mean"])[:, None]  # which keep the quadratic form accurate
-        highest = np.minimum(np.append(bounds[:, 1], [np.inf] * (1 + len(days))), 1e100)[:, None]
+        days = self._days(data) if any("slope" in own for own in pair) else []
+        patterns, order, ends = missing_patterns([data.is_missing(name) for name in self.markers])
+        if order is not None:
+            scores, days = ([column.take(order) for column in part] for part in (scores, days))
+        # Centring keeps the quadratic form accurate, and finite bounds keep it from overflowing.
+        centres, (lowest, highest) = pair[0]["mean"], np.minimum(bounds, 1e100).T[..., None]
 
-        def truncated(rows: slice) -> NDArray:
-            inputs = np.array([column[rows] for column in columns])
-            inputs[: len(scores)] -= centres
-            np.fmin(inputs, highest, out=inputs)  # NaN becomes finite, and is then multiplied by 0
-            np.maximum(inputs[: len(scores)], bounds[:, :1], out=inputs[: len(scores)])
-            return inputs
+        def batches() -> Iterator[tuple[slice, NDArray, _Marginal]]:
+            chunks = _slices(0, len(patterns), _PATTERNS_AT_ONCE)
+            marginals = (each for some in chunks for each in _marginals(pair, patterns[some]))
+            for (start, end), marginal in zip(pairwise([0, *ends]), marginals, strict=True):
+                for rows in _slices(start, end, _ROWS_AT_ONCE):
+                    inputs = np.zeros((len(scores) + 1 + len(days), rows.stop - rows.start))
+                    inputs[len(scores)] = 1
+                    for j in marginal.observed:
+                        np.subtract(scores[j][rows], centres[j], out=inputs[j])
+                        if days:
+                            inputs[len(scores) + 1 + j] = days[j][rows]
+                    inputs[: len(scores)].clip(lowest, highest, out=inputs[: len(scores)])
+                    yield rows, inputs, marginal
 
-        missing = [data.is_missing(name) for name in self.markers]
-        n_missing = np.array([np.count_nonzero(flags) for flags in missing])
-        if ((n_missing == 0) | (n_missing == data.size)).all():
-            (marginal,) = _marginals(pair, n_missing[None] == 0)
-            for rows in _slices(data.size, _ROWS_AT_ONCE):
-                yield rows, truncated(rows), marginal
-            return
-        # With a pregnancy's inputs side by side, gathering it touches memory in one place.
-        by_row = np.empty((data.size, len(columns)))
-        for rows in _slices(data.size, _ROWS_AT_ONCE):
-            by_row[rows] = truncated(rows).T
-        patterns, groups = missing_patterns(missing)
-        for some in _slices(len(patterns), _PATTERNS_AT_ONCE):
-            for group, marginal in zip(groups[some], _marginals(pair, patterns[some]), strict=True):
-                for part in _slices(len(group), _ROWS_AT_ONCE):
-                    yield group[part], by_row.take(group[part], axis=0).T, marginal
+        return order, batches()
 
     def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
         """One set of limits, short of what is extreme in every condition and of a common reversal.
@@ -201,9 +198,17 @@ class Gaussian(Distribution):
         return lower, upper, directions * agrees
 
 
-def _slices(size: int, step: int) -> Iterator[slice]:
+def _unsorted(values: NDArray, order: NDArray | None) -> NDArray:
+    if order is None:
+        return values
+    result = np.empty_like(values)
+    result.T[order] = values.T
+    return result
+
+
+def _slices(start: int, end: int, step: int) -> Iterator[slice]:
     """As scikit-learn's gen_batches, whose checks would take a sixth of one pregnancy's time."""
-    return (slice(start, start + step) for start in range(0, size, step))
+    return (slice(at, min(at + step, end)) for at in range(start, end, step))
 
 
 def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]:
@@ -224,19 +229,9 @@ def _marginals(pair: list[dict[str, Any]], observed: NDArray) -> list[_Marginal]
     quadratic = (whitening.mT * np.repeat([1.0, -1.0], size)) @ whitening
     log_scale = np.log(sd) + (vectors**2 @ np.log(values)[..., None])[..., 0] / 2
     difference = (log_scale[:, 0] - log_scale[:, 1]) * observed
-    return list(map(_Marginal, observed, whitening, quadratic, difference, strict=True))
-
-
-def missing_patterns(missing: list[NDArray]) -> tuple[NDArray, list[NDArray]]:
-    """Each combination of observed markers, as a row of flags, and the rows that have it."""
-    # Sixteen markers to a key, because NumPy sorts such short integers in linear time.
-    keys = np.zeros((-(-len(missing) // 16), len(missing[0])), dtype=np.uint16)
-    for bit, flags in enumerate(missing):
-        keys[bit // 16] += flags * np.uint16(1 << bit % 16)
-    order = np.argsort(keys[0], kind="stable") if len(keys) == 1 else np.lexsort(keys)
-    keys = keys.take(order, axis=1)
-    starts = np.flatnonzero(np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)))
-    return ~np.array([flags[order[starts]] for flags in missing]).T, np.split(order, starts[1:])
+    places = [[j for j, flag in enumerate(flags) if flag] for flags in observed.tolist()]
+    parts = places, whitening, quadratic, difference, difference.sum(axis=1).tolist()
+    return list(map(_Marginal, *parts, strict=True))
 
 
 def dependent_markers(correlation: NDArray, names: list[str]) -> list[str]:

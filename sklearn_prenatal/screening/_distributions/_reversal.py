@@ -34,47 +34,56 @@ def falling_rows(
     inputs: NDArray, gradient: NDArray, quadratic: NDArray, directions: NDArray
 ) -> Falling | None:
     """Find them, if there are any. `directions` is 1 where high is suspect, -1 where low, or 0."""
-    if not directions.any():
-        return None
     size = len(directions)
-    rows = np.flatnonzero((directions[:, None] * gradient[:size]).min(axis=0) < -_NO_SLOPE)
+    rows = ((directions[:, None] * gradient[:size]).min(axis=0) < -_NO_SLOPE).nonzero()[0]
     if not len(rows):
         return None
-    return Falling(rows, inputs[:size, rows], gradient[:size, rows], quadratic[:size, :size])
+    scores, slopes = inputs[:size].take(rows, axis=1), gradient[:size].take(rows, axis=1)
+    return Falling(rows, scores, slopes, quadratic[:size, :size])
 
 
 def hold(
     batches: Sequence[Falling], bounds: NDArray, directions: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The scores at which each ratio is held, and what that adds to its logarithm."""
-    start = np.ascontiguousarray(np.hstack([batch.scores for batch in batches]))
-    gradient = np.ascontiguousarray(np.hstack([batch.gradient for batch in batches]))
-    curvatures = np.array([batch.curvature for batch in batches])
+    start = np.hstack([batch.scores for batch in batches])
+    gradient = np.hstack([batch.gradient for batch in batches])
+    curvatures = np.array([batch.curvature for batch in batches]).transpose(1, 2, 0).copy()
     batch_of = np.repeat(np.arange(len(batches)), [len(batch.rows) for batch in batches])
-    diagonals = np.diagonal(curvatures, axis1=1, axis2=2).T
-    diagonals = np.where(abs(diagonals) < _NO_SLOPE, _NO_SLOPE, diagonals)
-    scores, change = start.copy(), np.zeros(len(batch_of))
-    unsettled = np.arange(len(batch_of))
+    held, change = start.copy(), np.zeros(len(batch_of))
+    scores, unsettled = start.copy(), np.arange(len(batch_of))
     for _ in range(_MAX_SWEEPS):
-        has_moved = np.zeros(len(batch_of), bool)
+        gains = np.zeros(len(unsettled))
+        has_moved = np.zeros(len(unsettled), bool)
         for j in np.flatnonzero(directions):
-            is_falling = directions[j] * gradient[j, unsettled] < -_NO_SLOPE
-            rows = unsettled[is_falling | (scores[j, unsettled] != start[j, unsettled])]
-            if not len(rows):
+            is_falling = directions[j] * gradient[j] < -_NO_SLOPE
+            if not len(rows := (is_falling | (scores[j] != start[j])).nonzero()[0]):
                 continue
-            z, slope, curvature = scores[j, rows], gradient[j, rows], diagonals[j, batch_of[rows]]
-            goes_up = directions[j] * curvature > 0
-            low = np.where(goes_up, start[j, rows], bounds[j, 0])
-            high = np.where(goes_up, bounds[j, 1], start[j, rows])
-            step = np.clip(z - slope / curvature, low, high) - z
-            gain = step * (slope + curvature * step / 2)
+            z, slope, first = scores[j][rows], gradient[j][rows], start[j][rows]
+            step, gain = _to_vertex(
+                z, slope, curvatures[j, j][batch_of[rows]], first, bounds[j], directions[j]
+            )
             matters = abs(gain) > _NO_GAIN
             rows, step = rows[matters], step[matters]
-            scores[j, rows] += step
-            gradient[:, rows] += curvatures[batch_of[rows], j].T * step
-            change[rows] += gain[matters]
+            scores[j][rows] += step
+            gradient[:, rows] += curvatures[j].take(batch_of[rows], axis=1) * step
+            gains[rows] += gain[matters]
             has_moved[rows] = True
-        unsettled = np.flatnonzero(has_moved)
-        if not len(unsettled):
+        if not len(moved := has_moved.nonzero()[0]):
             break
-    return scores, change
+        unsettled, batch_of = unsettled[moved], batch_of[moved]
+        scores, start, gradient = (part.take(moved, axis=1) for part in (scores, start, gradient))
+        held[:, unsettled] = scores
+        change[unsettled] += gains[moved]
+    return held, change
+
+
+def _to_vertex(
+    z: NDArray, slope: NDArray, curvature: NDArray, first: NDArray, ends: NDArray, direction: float
+) -> tuple[NDArray, NDArray]:
+    """One score's step to its parabola's vertex, between where it was `first` and a limit."""
+    curvature = np.where(abs(curvature) < _NO_SLOPE, _NO_SLOPE, curvature)
+    goes_up = direction * curvature > 0
+    low, high = np.where(goes_up, first, ends[0]), np.where(goes_up, ends[1], first)
+    step = np.minimum(np.maximum(z - slope / curvature, low), high) - z
+    return step, step * (slope + curvature * step / 2)

@@ -187,7 +187,8 @@ def _expectation_maximisation(z: NDArray) -> tuple[NDArray, NDArray]:
     Soc B 39:1).
     """
     size = len(z)
-    is_seen, groups = missing_patterns(list(np.isnan(z)))
+    patterns = missing_patterns(list(np.isnan(z)))
+    is_seen, groups = patterns.observed, patterns.groups
     if len(groups) * size**2 > _MAX_PATTERN_CELLS:
         raise ValueError(
             f"The markers are missing in {len(groups)} different combinations, and the limit for "

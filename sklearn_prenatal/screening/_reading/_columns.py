@@ -29,8 +29,9 @@ AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say b
 CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
 KNOWN_MOMS = tuple(f"{name}_mom" for name in ("nt", *SERUM_MARKERS))
 A_BATCH = 5  # fewer pregnancies are judged one by one
-HIGHEST_LIKELY_MOM = 20
+LOWEST_LIKELY_MOM, HIGHEST_LIKELY_MOM = 0.01, 20
 HIGHEST_POSSIBLE_MOM = 200
+_ROWS_TO_JUDGE = 10_000  # a larger column's scale shows in an even sample of it
 _OUT_OF_RANGE = "out of range"
 _CONTEXT = re.compile(
     r"((maternal|egg)_)?(age|weight)(_.*)?|(ga|gest(ation(al)?)?|crl|prior)(_.*)?"
@@ -257,6 +258,12 @@ def refuse_wrong_scale(
 
     The fewer the pregnancies, the further their median may stray; under `fewest` it is not judged.
     """
+    if len(ratios) < fewest:
+        return
+    if step := len(ratios) // _ROWS_TO_JUDGE:
+        sample = ratios[::step].copy()
+        if np.mean(np.isnan(sample)) < 0.9:
+            ratios, cohort = sample, [column[::step] for column in cohort]
     low, high = usual[0] / 1.4, usual[1] * 1.4
     most = max(np.count_nonzero(ratios > high), np.count_nonzero(ratios < low))
     if most == 0 or most <= np.count_nonzero(known := ~np.isnan(ratios)) / 2:
@@ -273,6 +280,8 @@ def refuse_wrong_scale(
 
 def count_pregnancies(cohort: list[NDArray], rows: NDArray) -> int:
     """Rows count only if every column varies, so one woman's sweep of a marker is no cohort."""
+    if len(rows) == 1:
+        return 1
     return min(filter(None, (_n_distinct(column[rows]) for column in cohort)), default=0)
 
 

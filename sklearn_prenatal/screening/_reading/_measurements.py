@@ -17,10 +17,19 @@ from .._markers import Marker, analyte, is_mom, is_nt, mom_name
 from .._notes import NO_RESULT, Kind, Note, note_if, note_of, outside_range, rows_with
 from .._words import sentence, weeks_and_days
 from ._categories import read_finding, read_offsets
-from ._columns import A_BATCH, discard, holds, inspect_numbers, notes_of_cells
+from ._columns import (
+    A_BATCH,
+    HIGHEST_LIKELY_MOM,
+    LOWEST_LIKELY_MOM,
+    discard,
+    holds,
+    inspect_numbers,
+    notes_of_cells,
+)
 from ._gestation import Dating, Gestations
 
 _DATING_ERROR_DAYS = 3  # a laboratory's own MoM is accepted this far outside a marker's range
+_MANY_ROWS = 10_000
 _MEDIANS_APART = 1.5  # no two laboratories' medians of NT differ by such a factor
 _ROUNDING = 1e-6  # of a length that has been through a gestation in days
 
@@ -37,6 +46,7 @@ class Measurements:
     offsets: dict[str, NDArray] = field(default_factory=dict)  # to each marker's median
     discarded: dict[str, NDArray] = field(default_factory=dict)  # given but unusable, by column
     notes: list[Note] = field(default_factory=list)
+    faultless: frozenset[str] = frozenset()  # long columns that need no checks, and so no copy
 
     @property
     def raw_markers(self) -> list[Marker]:
@@ -79,11 +89,16 @@ class Measurements:
             for m in self.raw_markers
         }
 
+    @cached_property
+    def _mixture_medians(self) -> dict[str, NDArray]:
+        mixtures = [m for m in self.markers.values() if m.log10_median_by_crl]
+        return {m.name: m.mixture_median(self.crl[m.name]) for m in mixtures if m.name in self.crl}
+
     def typical(self, name: str) -> NDArray | None:
         """What a raw marker is divided by to give its MoM; None if it is one, or has none."""
         marker = self.markers[name]
         if marker.log10_median_by_crl:
-            return marker.mixture_median(self.crl[name])
+            return self._mixture_medians[name]
         return None if marker.scale == "delta" else self.medians.get(name)
 
     def mom(self, name: str) -> NDArray:
@@ -123,7 +138,7 @@ class Measurements:
         for note in notes:
             self.notes.append(note)
             if note.kind in NO_RESULT:
-                self.values[column][note.rows] = np.nan
+                self.values[column] = np.where(note.rows, np.nan, self.values[column])
                 self.discarded[column] = self.discarded.get(column, False) | note.rows
 
 
@@ -150,7 +165,7 @@ def read_measurements(
         if markers[name].scale == "binary":
             read.values[column], notes = read_finding(table.column(column), column)
             read.refuse(column, notes)
-        else:
+        elif column not in read.faultless:
             _refuse_unusable(read, markers[name])
     for fault in earlier:
         _take_over(read, fault)
@@ -241,8 +256,10 @@ def _read_numbers(
     context = list(read.gestations.columns) if read.gestations else []
     if read.weighed_markers:
         context.append("maternal_weight")
+    faultless = _faultless_moms(table, read) if len(table) >= _MANY_ROWS else {}
+    read.faultless, measured = frozenset(faultless), [c for c in measured if c not in faultless]
     read.values, faults = inspect_numbers(table, [*measured, *context, *others], measured)
-    read.values |= {name: np.full(len(table), np.nan) for name in lacking}
+    read.values |= faultless | {name: np.full(len(table), np.nan) for name in lacking}
     for note in notes_of_cells(table, read.values, faults):
         if note.input in measured:
             read.refuse(note.input, [note])
@@ -263,6 +280,21 @@ def _read_numbers(
         read.notes += note_if(
             "maternal_weight", blank, Kind.ASSUMED, "is blank, and was taken as typical"
         )
+
+
+def _faultless_moms(table: Table, read: Measurements) -> dict[str, NDArray]:
+    """The undated columns of MoMs that are all likely, as views of the caller's data."""
+    faultless = {}
+    for name, column in read.source.items():
+        marker = read.markers[name]
+        if marker.scale != "mom" or marker.dated_by or marker.range or is_nt(name):
+            continue
+        if (cells := table.column(column)).dtype == np.float64:
+            moms = cells.to_numpy()
+            lowest, highest = np.fmin.reduce(moms), np.fmax.reduce(moms)
+            if lowest >= LOWEST_LIKELY_MOM and highest <= HIGHEST_LIKELY_MOM:
+                faultless[column] = moms
+    return faultless
 
 
 def blank_cells(read: Measurements, column: str) -> NDArray:

@@ -19,12 +19,13 @@ from ._columns import (
     A_BATCH,
     HIGHEST_LIKELY_MOM,
     HIGHEST_POSSIBLE_MOM,
+    LOWEST_LIKELY_MOM,
     count_pregnancies,
     refuse_wrong_scale,
 )
 from ._measurements import Measurements
 
-_LOWEST_LIKELY_MOM, _LOWEST_LIKELY_NT_MOM = 0.01, 0.2
+_LOWEST_LIKELY_NT_MOM = 0.2
 _LOWEST_LIKELY_RAW = 0.1  # of its median; under it, the value may be a MoM already
 _THINNEST_LIKELY_NT, _THINNEST_USUAL_NT = 0.5, 0.8  # mm
 _ROWS_TO_COMPARE = 200
@@ -48,7 +49,8 @@ def check_scales(
         if name in usual:
             moms, is_raw = read.mom(name), name in read.medians
             refuse_wrong_scale(column, moms, usual[name], cohort, is_raw=is_raw, fewest=fewest)
-            read.refuse(column, _judge_moms(column, moms, is_raw))
+            if column not in read.faultless:
+                read.refuse(column, _judge_moms(column, moms, is_raw))
         elif is_nt(name) and read.markers[name].is_positive:
             read.notes += _judge_nt(column, read.values[column], cohort)
     if len(read.index) >= A_BATCH:
@@ -58,7 +60,7 @@ def check_scales(
 
 
 def _judge_moms(column: str, moms: NDArray, is_raw: bool) -> list[Note]:
-    lowest, notes = _LOWEST_LIKELY_NT_MOM if is_nt(column) else _LOWEST_LIKELY_MOM, []
+    lowest, notes = _LOWEST_LIKELY_NT_MOM if is_nt(column) else LOWEST_LIKELY_MOM, []
     least = np.fmin.reduce(moms)
     if np.fmax.reduce(moms) > HIGHEST_LIKELY_MOM:
         impossible = moms > HIGHEST_POSSIBLE_MOM
