@@ -1,5 +1,6 @@
 """The explorer's fields, and what to say at one whose text is wrong or unlikely."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -66,6 +67,10 @@ class Number:
         if not self._is_usual(value):
             side = "low" if value < self.usual[0] else "high"
             prompt = f"Check this: it is unusually {side}. {self.question(value)}".strip()
+        if re.match(r"\s*0\d", text):  # 03 is 0.3 without its point
+            return Entry(
+                prompt=f"{self.label} lacks a decimal point, or has a stray 0.", is_refused=True
+            )
         return Entry(value, f"{shown} (the assay's limit)" if is_limit else shown, prompt)
 
     def question(self, value: float) -> str:

@@ -16,6 +16,7 @@ class Screen:
     """One pregnancy's result. With no result there are no `risks`, and a `reason`."""
 
     model: LikelihoodRatioRiskModel
+    cutoff: float
     entries: dict[str, Entry]
     status: str = "no result"
     reason: str = ""
@@ -30,9 +31,10 @@ class Screen:
         return pd.DataFrame([row])
 
     @property
-    def raised(self) -> list[str]:
+    def raised(self) -> str:
         """The conditions whose risk reaches the cut-off, in words."""
-        return [in_words(name) for name, risk in self.risks.items() if risk >= self.model.cutoff_]
+        names = [in_words(name) for name, risk in self.risks.items() if risk >= self.cutoff]
+        return ", ".join([*names[:-2], " and ".join(names[-2:])])
 
     @property
     def refusals(self) -> list[str]:
@@ -61,10 +63,11 @@ class Screen:
 
 def screen_pregnancy(form: Mapping[str, str]) -> Screen:
     """Give the result for the text of each of the form's controls."""
+    cutoff = 1 / int(form["cutoff"])
     model = LikelihoodRatioRiskModel.from_published(
-        form["model"], risk_at=form["risk_at"], cutoff=1 / int(form["cutoff"])
+        form["model"], risk_at=form["risk_at"], cutoff=cutoff
     )
-    screen = Screen(model, read_form(form))
+    screen = Screen(model, cutoff, read_form(form))
     if not any(form[name].strip() for name in screen.entries):
         screen.reason = "Enter the mother's age, and the results of the scan or the blood test."
     elif not screen.refusals:
@@ -96,7 +99,10 @@ def _prompt_at_field(screen: Screen, line: Any) -> None:
     if entry.is_refused:  # the faults come first, and one is enough
         return
     question = f"Is it in {line.hint}" if line.hint else ""
+    note = line.note
     if isinstance(control, Number) and entry.prompt:
         question = control.question(float(entry.value)) or question
-    prompt = f"{line.note} {question}".strip()
+        if line.input == "crl":  # without a usable NT, the model names the blood's wider range
+            note = "CRL is outside {} to {} mm.".format(*control.usual)
+    prompt = f"{note} {question}".strip()
     screen.entries[line.input] = entry._replace(prompt=prompt, is_refused=line.kind == "fault")

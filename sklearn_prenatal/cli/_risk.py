@@ -47,10 +47,10 @@ def report_risks(options: argparse.Namespace) -> None:
     counts = report["status"].value_counts()
     tally = ", ".join(f"{counts.get(key, 0):,} {word.lower()}" for key, word in _STATUSES.items())
     summary = [f"Women: {len(report):,} ({tally}).", _basis(options, model)]
-    if _has_whole_ages(table):
+    if options.age_format == "exact" and _has_whole_ages(table):
         summary.append(
             "Maternal ages are whole numbers, and were taken as exact. If they are completed "
-            "years, older women's risks are a little too low: give dates of birth instead."
+            "years, older women's risks are a little too low: give --age-format completed."
         )
     audited = _audit(model, table)
 
@@ -77,6 +77,8 @@ def _model(options: argparse.Namespace, table: Table) -> LikelihoodRatioRiskMode
     return LikelihoodRatioRiskModel.from_parameters(
         parameters,
         cutoff=options.cutoff,
+        prior=options.prior,
+        age_format=options.age_format,
         columns=dict(table.renames),
         unit=table.unit,
         ga_format=table.ga_format,
@@ -112,7 +114,8 @@ def _basis(options: argparse.Namespace, model: LikelihoodRatioRiskModel) -> str:
     rule = "The likeliest class decides"
     if model.cutoff_:
         rule = f"A risk of {format_risk(model.cutoff_)} or more is screen positive"
-    return f"Parameters: {Path(options.parameters).name}. {rule}, at {model.risk_at_}."
+    time = model.risk_at_.replace("time of", "the time of")
+    return f"Parameters: {Path(options.parameters).name}. {rule}, at {time}."
 
 
 def _listed(status: str, ids: pd.DataFrame, report: pd.DataFrame) -> Section:

@@ -146,9 +146,9 @@ class AuditDisplay:
         rates = self.audit.bias.loc[marker]
         false, detected = rates["false_positive_rate"], rates["detection_rate"]
         ax.plot(false, detected, "o-", color=_USUAL, markersize=4)
-        for bias, *point in zip(rates.index, false, detected, strict=True):
+        for bias, x, y in zip(rates.index, false, detected, strict=True):
             text = f"{100 * bias:+g}%" if bias else "no bias"
-            ax.annotate(text, point, (6, -7), textcoords="offset points", fontsize="small")
+            ax.annotate(text, (x, y), (6, -7), textcoords="offset points", fontsize="small")
         # The same scales for every marker show which one matters most.
         ax.update_datalim(self.audit.bias[["false_positive_rate", "detection_rate"]].to_numpy())
         ax.margins(0.25, 0.15)

@@ -21,6 +21,7 @@ class Kind(Enum):
     LACKING = auto()  # no age or no marker: no result
     UNSUITED = auto()  # a pregnancy that the parameters are not for: no result
     IMPLAUSIBLE = auto()  # more likely a slip than real: it may alarm, but not reassure
+    AMBIGUOUS = auto()  # the same, but real in too many affected pregnancies for a warning
     DOUBTFUL = auto()
     TRUNCATED = auto()
     LEFT_OUT = auto()
@@ -29,6 +30,7 @@ class Kind(Enum):
 
 
 NO_RESULT = (Kind.UNUSABLE, Kind.LACKING, Kind.UNSUITED)
+LIKE_A_MOM = "under a tenth of its median"
 _OF_BLANKS = {
     Kind.LEFT_OUT: "left out",
     Kind.ASSUMED: "taken as typical",
@@ -68,6 +70,10 @@ def note_of(fault: Fault, name: str) -> Note:
     if fault.cause == CENSORED:
         text = sentence(name, "was given as a limit, and counts as a result at that limit")
         return Note(name, fault.rows, Kind.TRUNCATED, text)
+    if fault.cause == LIKE_A_MOM:
+        return Note(
+            name, fault.rows, Kind.AMBIGUOUS, sentence(name, f"is {LIKE_A_MOM}"), hint="MoM?"
+        )
     text = sentence(name, f"cannot be used ({fault.cause})")
     return Note(name, fault.rows, Kind.UNUSABLE, text, fault=fault)
 
@@ -111,7 +117,7 @@ def warn_of_blanks(notes: Sequence[Note], size: int) -> None:
     """Count each input's blanks, in one warning."""
     parts = []
     for kind, outcome in _OF_BLANKS.items():
-        counts = {n.input: np.count_nonzero(n.rows) for n in notes if n.kind is kind}
+        counts = {n.input: int(np.count_nonzero(n.rows)) for n in notes if n.kind is kind}
         if counts:
             parts.append(f"{_listed(counts)}: {outcome}")
     if parts:

@@ -52,7 +52,7 @@ class ScreeningPerformance:
     >>> performance = ScreeningPerformance.from_estimator(model, random_state=0)
     >>> performance.rates(1 / 150)[["detection_rate", "false_positive_rate"]].round(2)
        detection_rate  false_positive_rate
-    0            0.84                 0.03
+    0            0.83                 0.03
     """
 
     def __init__(
@@ -229,6 +229,10 @@ def follow_up_predictive_value(
     DataFrame
         ``risk``, ``ppv`` (the risk after a positive result) and ``risk_if_negative``, all at
         the same time of pregnancy.
+
+    See Also
+    --------
+    ScreeningPerformance.contingent : The rates of a policy with such a second test.
 
     Examples
     --------

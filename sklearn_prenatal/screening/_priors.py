@@ -160,7 +160,9 @@ class Prior:
             cause = "no probability: for '1 in n' give 1 / n, and for odds of 1:x give 1 / (1 + x)"
             rows = (priors <= 0) | (priors >= 1) | blank_cells(read, column)
             _refuse_priors(read, column, rows, cause)
-        if len(self._affected) > 1 and (too_high := sum(self.of(read).values()) >= 1).any():
+        if len(self._affected) == 1:
+            return
+        if (too_high := np.asarray(sum(self.of(read).values())) >= 1).any():
             cause = "the priors of the affected conditions add up to 1 or more"
             if not columns:
                 raise InvalidValueError(f"{cause.capitalize()}.")

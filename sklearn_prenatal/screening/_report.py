@@ -76,7 +76,7 @@ class Screening:
         """The notes, with each implausible value a doubt if positive, and otherwise a fault."""
         notes = []
         for note in self.read.notes:
-            if note.kind is Kind.IMPLAUSIBLE:
+            if note.kind in (Kind.IMPLAUSIBLE, Kind.AMBIGUOUS):
                 text = f"{note.text.removesuffix('.')}, too unlikely a value to reassure."
                 withheld = note.rows & ~self.is_positive
                 notes.append(note._replace(rows=withheld, kind=Kind.UNUSABLE, text=text))
@@ -143,7 +143,7 @@ def report_table(screening: Screening, names: Sequence[str]) -> pd.DataFrame:
 
 def _results(risks: dict[str, NDArray], cutoff: float) -> NDArray:
     """Each row's risks in words, with each distinct wording written once."""
-    parts = []
+    parts: list[NDArray] = []
     for name, risk in risks.items():
         with np.errstate(divide="ignore", over="ignore"):
             one_in = np.rint(1 / risk)

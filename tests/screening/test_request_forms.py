@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from sklearn_prenatal import LikelihoodRatioRiskModel, MoMTransformer
+from sklearn_prenatal import LikelihoodRatioRiskModel, MoMTransformer, pipeline
 from sklearn_prenatal.datasets import make_screening_cohort
 from sklearn_prenatal.exceptions import InvalidValueWarning, UnitError
 from sklearn_prenatal.plots import RiskExplanationDisplay, RiskSensitivityDisplay
@@ -27,7 +28,6 @@ def report(model, cells):
         ("ethnicity", "Mixed - White and Asian", "mixed"),
         ("ethnicity", "Hispanic", "other"),
         ("smoker", "Ex-smoker", "no"),
-        ("nasal_bone", "Hypoplastic", "absent"),
         ("tricuspid_regurgitation", "Positive", "present"),
         ("previous_trisomy", "Nil", "no"),
     ],
@@ -65,6 +65,20 @@ def test_a_doubtful_form_does_not_reassure(fmf, cells, why):
 )
 def test_a_consistent_form_has_a_result(fmf, cells):
     assert report(fmf, cells)["status"] == "negative"
+
+
+@pytest.mark.parametrize("has_own_medians", [False, True])
+def test_a_mom_among_concentrations_does_not_reassure(fmf, has_own_medians):
+    X = make_screening_cohort(300, raw=True, random_state=0).drop(columns="karyotype")
+    model = fmf
+    if has_own_medians:
+        model = make_pipeline(MoMTransformer(["pappa", "free_bhcg"]), clone(fmf)).fit(X)
+    X.loc[0] = pd.Series(WOMAN | {"maternal_age": 42, "pappa": 4, "free_bhcg": 150})
+    assert pipeline.report(model, X).loc[0, "status"] == "positive"
+    X.loc[0, "free_bhcg"] = 3.5
+    row = pipeline.report(model, X).loc[0]
+    assert row["status"] == "no result"
+    assert "MoM?" in row["notes"]
 
 
 def test_an_unused_column_of_priors_is_noted(fmf):

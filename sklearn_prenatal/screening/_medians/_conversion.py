@@ -19,6 +19,7 @@ from .._reading._columns import (
     check_multiples,
     discard,
     holds,
+    like_a_mom,
     refuse_wrong_scale,
 )
 from .._reading._scales import A_BATCH
@@ -119,7 +120,8 @@ class Conversion(RawMarker):
         """The MoMs, NaN wherever anything given was unusable, and all that there is to tell."""
         moms, faults = self.moms.copy(), within(self.faults + self.unseen, self.is_given)
         moms[any_of(faults, len(moms))] = np.nan
-        faults += within(self.remarks + self.extrapolated, ~np.isnan(moms))
+        remarks = self.remarks + self.extrapolated + like_a_mom(self.name, self.values, moms)
+        faults += within(remarks, ~np.isnan(moms))
         return moms, [fault._replace(measure=mom_name(self.name)) for fault in faults]
 
 

@@ -120,7 +120,7 @@ def _choose_shape(
     reach = HuberT().t * _scale(residuals)
     errors = residuals.clip(-reach, reach) / np.mean(abs(residuals) <= reach)
     pseudo, variance = pilot @ coefficients + errors, np.mean(errors**2) + 1e-12
-    span = np.linspace(*fit["weeks"], 50) - fit["centre"]
+    span = np.linspace(fit["weeks"][0], fit["weeks"][1], 50) - fit["centre"]
     candidates = []
     for place, (knots, design) in enumerate(zip(shapes, designs, strict=True)):
         design[:, -1] = pilot[:, -1]

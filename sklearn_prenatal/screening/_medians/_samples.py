@@ -52,7 +52,7 @@ def read_visits(
     by_visit: dict[int | None, list[str]] = {}
     for name in markers:
         by_visit.setdefault(analyte(name)[1], []).append(name)
-    visits = {}
+    visits: dict[str, Visit] = {}
     for names in by_visit.values():
         visits |= dict.fromkeys(names, Visit(table, names, others))
     return visits

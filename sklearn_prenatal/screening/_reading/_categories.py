@@ -12,7 +12,7 @@ from .._notes import Kind, Note, note_if, note_of
 
 # What "normal" means depends on the finding: a normal nasal bone is present.
 _FINDINGS = {
-    "nasal_bone": {"normal": 1.0, "abnormal": 0.0, "hypoplastic": 0.0, "absent/hypoplastic": 0.0},
+    "nasal_bone": {"normal": 1.0, "abnormal": 0.0},
     "reversed_a_wave": {"normal": 0.0, "abnormal": 1.0, "reversed": 1.0},
     "tricuspid_regurgitation": {"normal": 0.0, "abnormal": 1.0, "negative": 0.0, "positive": 1.0},
 }

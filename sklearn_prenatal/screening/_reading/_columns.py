@@ -23,7 +23,7 @@ from ...tables import (
     role_of,
 )
 from .._markers import analyte, is_mom
-from .._notes import Kind, Note, note_of, outside_range
+from .._notes import LIKE_A_MOM, Kind, Note, note_of, outside_range
 
 AFFECTED_MOMS = (0.2, 2.5)  # the span of median MoMs, where no parameters say better
 CATEGORIES = ("ethnicity", "smoker", "ivf", "nulliparous", "analyser")  # which shift medians
@@ -276,6 +276,16 @@ def refuse_wrong_scale(
         raise UnitError(_wrong_scale(name, median, is_raw))
     if fewest == 1 and (median > 10 or (is_raw and median < 0.1)):  # rare, but real, in one woman
         _warn_extreme(f"Most values of {name!r} are about {median:.2g} times the median")
+
+
+def like_a_mom(name: str, values: NDArray, moms: NDArray) -> list[Fault]:
+    """Mark concentrations that are very low, but would be usual as MoMs, as an hCG of 2.5 is."""
+    if not (rows := moms < 0.1).any():
+        return []
+    rows &= (
+        (values > 15 * moms) & (values > 0.3) & (values < HIGHEST_LIKELY_MOM)
+    )  # a median over 15
+    return [Fault(name, name, rows, LIKE_A_MOM, "")] if rows.any() else []
 
 
 def count_pregnancies(cohort: list[NDArray], rows: NDArray) -> int:

@@ -75,7 +75,7 @@ class Measurements:
     def crl(self) -> dict[str, NDArray]:
         """Each dated marker's crown-rump length, held within the range of its curves."""
         return {
-            name: self.datings[marker.dated_by].crl.clip(*marker.crl_range)
+            name: self.datings[marker.dated_by].crl.clip(marker.crl_range[0], marker.crl_range[1])
             for name, marker in self.markers.items()
             if marker.dated_by and name in self.source
         }
@@ -404,7 +404,7 @@ def _take_over(read: Measurements, fault: Fault) -> None:
     if fault.cause != CENSORED and (lost := fault.rows & is_lost).any():
         read.refuse(column, [note._replace(rows=lost)])
     if (kept := fault.rows & ~is_lost).any():
-        if fault.cause != CENSORED:
+        if note.kind is Kind.UNUSABLE:
             note = note._replace(kind=Kind.DOUBTFUL, text=sentence(note.input, f"({fault.cause})"))
         read.notes.append(note._replace(rows=kept))
 

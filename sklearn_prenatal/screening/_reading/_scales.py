@@ -21,12 +21,12 @@ from ._columns import (
     HIGHEST_POSSIBLE_MOM,
     LOWEST_LIKELY_MOM,
     count_pregnancies,
+    like_a_mom,
     refuse_wrong_scale,
 )
 from ._measurements import Measurements
 
 _LOWEST_LIKELY_NT_MOM = 0.2
-_LOWEST_LIKELY_RAW = 0.1  # of its median; under it, the value may be a MoM already
 _THINNEST_LIKELY_NT, _THINNEST_USUAL_NT = 0.5, 0.8  # mm
 _ROWS_TO_COMPARE = 200
 _AFFECTED_SHARE = 0.1  # generous, so that a batch of referrals is not taken for a misnamed one
@@ -51,6 +51,10 @@ def check_scales(
             refuse_wrong_scale(column, moms, usual[name], cohort, is_raw=is_raw, fewest=fewest)
             if column not in read.faultless:
                 read.refuse(column, _judge_moms(column, moms, is_raw))
+            if is_raw:
+                read.notes += [
+                    note_of(f, column) for f in like_a_mom(column, read.values[column], moms)
+                ]
         elif is_nt(name) and read.markers[name].is_positive:
             read.notes += _judge_nt(column, read.values[column], cohort)
     if len(read.index) >= A_BATCH:
@@ -72,13 +76,8 @@ def _judge_moms(column: str, moms: NDArray, is_raw: bool) -> list[Note]:
         notes += note_if(column, rows, Kind.IMPLAUSIBLE, f"is over {HIGHEST_LIKELY_MOM} MoM")
     if least < lowest:
         notes += note_if(column, moms < lowest, Kind.IMPLAUSIBLE, f"is under {lowest} MoM")
-    if is_raw and least < _LOWEST_LIKELY_RAW:
-        rows = (moms >= lowest) & (moms < _LOWEST_LIKELY_RAW)
-        notes += note_if(column, rows, Kind.DOUBTFUL, "is under a tenth of its median")
     if is_raw:
-        return [
-            n._replace(hint="MoM?" if n.kind is Kind.DOUBTFUL else "another unit?") for n in notes
-        ]
+        return [note._replace(hint="another unit?") for note in notes]
     allowed = lowest, HIGHEST_LIKELY_MOM
     return [note._replace(allowed=allowed, hint="another unit than MoM?") for note in notes]
 
@@ -126,8 +125,12 @@ def _refuse_misnamed(likelihood: Likelihood, read: Measurements, name: str) -> N
     if count_pregnancies(cohort, np.ones(len(rows), bool)) < A_BATCH:
         return
     reread = replace(some, values=some.values | {column: other})
-    evidence = _log_likelihood(likelihood, reread, name) - _log_likelihood(likelihood, some, name)
-    if evidence <= np.log(_ODDS_TO_REFUSE):
+    # MoMs of NT that are as high as its millimetres are those of a batch of affected pregnancies.
+    shares = [_AFFECTED_SHARE, 0.5, 0.95] if came_as_moms else [_AFFECTED_SHARE]
+    as_named = max(_log_likelihood(likelihood, some, name, share) for share in shares)
+    if _log_likelihood(likelihood, reread, name, _AFFECTED_SHARE) - as_named <= np.log(
+        _ODDS_TO_REFUSE
+    ):
         return
     if came_as_moms:
         raise UnitError(
@@ -142,15 +145,15 @@ def _refuse_misnamed(likelihood: Likelihood, read: Measurements, name: str) -> N
     )
 
 
-def _log_likelihood(likelihood: Likelihood, read: Measurements, name: str) -> float:
+def _log_likelihood(likelihood: Likelihood, read: Measurements, name: str, share: float) -> float:
     data, log_mom = read.pregnancies(), np.log(read.mom(name))
     sd = _log_sd(likelihood, data, read.markers[name], read.medians.get(name))
     # The wide component keeps one outlier from deciding.
     density = 0.98 * normal_density(log_mom, 0, sd) + 0.02 * normal_density(log_mom, 0, 3 * sd)
     with collect_warnings():
         ratios = np.nan_to_num([likelihood.log_ratio(c, data) for c in likelihood.affected])
-    affected = logsumexp(ratios, axis=0) + np.log(_AFFECTED_SHARE / len(ratios))
-    mixture = np.logaddexp(np.log1p(-_AFFECTED_SHARE), affected)
+    affected = logsumexp(ratios, axis=0) + np.log(share / len(ratios))
+    mixture = np.logaddexp(np.log1p(-share), affected)
     return float(np.sum(np.log(density + np.finfo(float).tiny) + mixture))
 
 
