@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier
 
 import sklearn_prenatal as prenatal
 from sklearn_prenatal import datasets
-from sklearn_prenatal.fetal import birth_weight_learners
+from sklearn_prenatal.fetal import LastWeightCarriedForward, birth_weight_learners
 from sklearn_prenatal.newborn import HemoglobinRatio
 from sklearn_prenatal.tables import AsOf
 
@@ -54,7 +54,7 @@ def _fetal_jobs():
     yield Job(prenatal.EFWTransformer(), X, grams, "ac_mm_3", in_cm, {})
     yield Job(AsOf(34), X, grams, "ga_weeks_2", in_cm, {})
     mixed = prenatal.MixedEffectsBirthWeight(covariates=["sex", "parity"])
-    for estimator in (mixed, prenatal.CentileTransformer()):
+    for estimator in (mixed, LastWeightCarriedForward(), prenatal.CentileTransformer()):
         yield Job(estimator, weighed, grams, "efw_3", in_kg, {})
     yield Job(
         prenatal.PlacementValueROC(n_bootstrap=20, random_state=0),
@@ -107,9 +107,10 @@ def fitted(jobs):
         return {name: job.fit() for name, job in jobs.items()}
 
 
-@pytest.fixture(
-    params=sorted({*prenatal.__all__, "AsOf", "HemoglobinRatio"} - {"pivot_scans", "read_table"})
-)
+_OTHERS = {"AsOf", "HemoglobinRatio", "LastWeightCarriedForward"}
+
+
+@pytest.fixture(params=sorted({*prenatal.__all__, *_OTHERS} - {"pivot_scans", "read_table"}))
 def name(request):
     return request.param
 

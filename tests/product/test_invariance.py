@@ -43,3 +43,18 @@ def test_an_empty_subclass_gives_the_same(job, model):
     subclass = type("Subclass", (type(model),), {})(**model.get_params(deep=False))
     subclass.fit(job.X, job.y, **job.params)
     assert_allclose(job.run(subclass, job.X), job.run(model, job.X), rtol=1e-9)
+
+
+def test_a_score_refuses_targets_in_another_order(job, model):
+    if job.method == "transform":
+        pytest.skip("it has no score")
+    assert model.score(job.X, job.y) > 0.3
+    with pytest.raises(ValueError, match="different orders"):
+        model.score(job.X, job.y.sample(frac=1, random_state=0))
+
+
+def test_a_score_leaves_out_blank_targets(job, model):
+    if job.method != "predict":
+        pytest.skip("it is no regressor")
+    blanks = job.y.mask(np.arange(len(job.y)) < 20)
+    assert_allclose(model.score(job.X, blanks), model.score(job.X[20:], job.y[20:]))
