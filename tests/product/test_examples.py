@@ -24,6 +24,13 @@ def test_birth_weight_on_a_simulated_cohort(run, tmp_path):
     assert len(pd.read_csv(tmp_path / "birth_weight_predictions.csv")) > 100
 
 
+def test_the_readme_shows_what_the_command_prints(run, project_root):
+    readme = (project_root / "README.md").read_text(encoding="utf-8")
+    shown = readme.split("```text\n")[1].split("```")[0].splitlines()
+    printed = run("birth_weight.py", project_root / "examples" / "scans.csv").splitlines()
+    assert [line for line in shown if line not in printed] == []
+
+
 @pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.FallbackWarning")
 def test_yes_tables(run, tmp_path):
     options = ["--pregnancies", 500, "--folds", 3, "--jobs", 1, "--paper"]
