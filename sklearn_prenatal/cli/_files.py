@@ -55,7 +55,7 @@ def how_columns_are_read(table: Table, used: Collection[str]) -> pd.DataFrame:
         else:
             unit = f" in {read['unit']}" if read["unit"] else ""
             words[name] = "; ".join(filter(None, [read["read_as"] + unit, read["note"]]))
-    words |= {days: f"the extra days of {weeks}" for days, weeks in table.extra_days.items()}
+    words |= {rest: f"added to {whole}" for rest, whole in table.added_to.items()}
     return pd.DataFrame({"Column": list(words), "Read as": list(words.values())})
 
 

@@ -21,7 +21,7 @@ _MONTHS = {
 _TIME = r"(?:[ t,]+\d\d?:\d\d.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/. ](\w+)[-/. ](\d\d?)|(\d\d)(\d\d)){_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?|[a-z]+)[-/. ]+(\d\d?|[a-z]+)[-/., ]+(\d{{4}}|\d\d){_TIME}")
-_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
+_WEEKDAY_OR_ORDINAL = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(st|nd|rd|th)\b")
 _GLUED_MONTH = re.compile(r"^(\d\d?)([a-z]{3})(?=\d)")  # 04JUL2024, as SAS and Stata write it
 
 
@@ -36,7 +36,7 @@ def _readings(cell: object) -> tuple[float, float]:
     """Read a date with the day first, and with the month first. NaN marks what cannot be."""
     if isinstance(cell, date):
         return (cell.toordinal() - _EPOCH,) * 2
-    text = _GLUED_MONTH.sub(r"\1 \2 ", _ORDINAL.sub("", tidy_text(cell)))
+    text = _GLUED_MONTH.sub(r"\1 \2 ", _WEEKDAY_OR_ORDINAL.sub("", tidy_text(cell)))
     if found := _YEAR_FIRST.fullmatch(text):
         return (_day(int(found[1]), found[2] or found[4], found[3] or found[5]),) * 2
     if re.fullmatch(r"\d{5}(\.\d+)?", text):

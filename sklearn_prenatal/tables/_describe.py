@@ -85,7 +85,7 @@ def _note_of_read(table: Table, position: int) -> str:
         table.read(values=[name], quiet=True)
     except ValueError as error:
         return str(error)
-    notes = [f"plus the days in {d!r}" for d, weeks in table.extra_days.items() if weeks == name]
+    notes = [f"plus {rest!r}" for rest, whole in table.added_to.items() if whole == name]
     if measure in AGES and measure in table.age_formats:
         notes.append(f"read as {table.age_formats[measure]}")
     derived = [age for age in DATES_FOR if table.has(age) and not table.has_column(age)]

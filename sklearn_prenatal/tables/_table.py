@@ -16,11 +16,11 @@ from ..exceptions import InvalidValueError, InvalidValueWarning
 from ._ages import AgeFormat, convert_weeks_dot_days, declared_formats
 from ._cells import Form, read_cells
 from ._derived import DATES_FOR, add_ages, derivable, in_days
-from ._extra_days import add_extra_days
 from ._names import apply_renames, normalise, parse_header, parse_name, role_of
 from ._near_misses import near_misses
 from ._plan import make_plan
 from ._reading import Fault, Reading
+from ._two_columns import add_remainders
 from ._vocabulary import DATES, LENGTH_UNITS, MEASURES, Column, units_of
 
 _UNIT = one_of(*LENGTH_UNITS)
@@ -105,8 +105,8 @@ class Table:
         self.has_index = isinstance(X, pd.DataFrame)
         self.age_formats: dict[str, str] = {}  # what earlier values have shown, by measure
         self._set_frame(frame)
-        frame, self.extra_days = add_extra_days(frame, self.names, self.renames)
-        if self.extra_days:
+        frame, self.added_to = add_remainders(frame, self.names, self.renames)
+        if self.added_to:
             self._set_frame(frame)
         self._declared_formats = declared_formats(self.ga_format, self.renames)
 
@@ -241,7 +241,7 @@ class Table:
 
     def refuse_unused_renames(self) -> None:
         """Refuse a `columns` mapping that names a column which the table does not have."""
-        names = (*self.names, *self.extra_days)
+        names = (*self.names, *self.added_to)
         unused = [own for own, new in self.renames if not apply_renames(names, {own: new})]
         if unused:
             raise ValueError(

@@ -19,6 +19,7 @@ def days(X, **options):
     "redate",
     [
         lambda ages, dates: dates,
+        lambda ages, dates: dates.assign(edd=dates["edd"].dt.strftime("%A, %d %B %Y")),
         lambda ages, dates: dates.assign(lmp=dates["edd"] - pd.Timedelta(days=280), edd=None),
         lambda ages, dates: dates.assign(ga_days=ages["ga_days"]).drop(columns="edd"),
         lambda ages, dates: dates.assign(ga_days=ages["ga_days"].mask(ages.index % 3 == 0)),

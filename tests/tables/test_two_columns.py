@@ -1,4 +1,4 @@
-"""Ages typed as whole weeks and extra days, in two columns."""
+"""Weeks and days, or pounds and ounces, typed in two columns."""
 
 import numpy as np
 import pandas as pd
@@ -53,3 +53,9 @@ def test_other_days_are_not_added():
     assert_allclose(dismissed.numbers("ga"), WEEKS)
     with pytest.raises(ValueError, match="Duplicate columns"):
         Table(pd.DataFrame({"ga_weeks": WEEKS, "ga_days": [143, 224, 258]})).numbers("ga")
+
+
+@pytest.mark.parametrize("ounces", ["Birth weight (oz)", "Ounces"])
+def test_pounds_and_ounces(ounces):
+    X = pd.DataFrame({"Birth weight (lbs)": [7, 5], ounces: [8, 0.5]})
+    assert_allclose(Table(X).numbers("birth_weight"), [3401.94, 2282.14], atol=0.01)
