@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -39,38 +38,17 @@ from ..tables import (
 )
 from ._chart_model import AGE_RANGE, chart_curve, chart_deliveries, chart_start
 from ._curves import CURVES, Curve
-from ._forecast import SURELY_WRONG, Forecaster, Threshold
-from ._mixed_model import log_likelihood, solve
+from ._fetuses import SURELY_WRONG, Fetuses
+from ._forecast import Forecaster, Threshold
+from ._mixed_model import Search, log_likelihood, solve
 from ._posterior import Population
+from ._recalibration import is_wild, rescale
 from ._records import Records, read_records, read_weights, refuse_rows_of_scans
-from ._training import Training, has_enough_dates
+from ._training import Fold, Training, has_enough_dates
 
-_FOLD_TOL = 0.005  # within a tenth of a standard error, which held-out predictions cannot tell
 _MOST_POUNDS = 20
 _REACH = 1.0  # weeks beyond the training ages for which the population's curve is trusted
-_WILD_ERROR = 5  # SDs, beyond which a birth is left out of a recalibration
 _TERM = 39.5  # where births are placed if their dates are unknown in training
-
-
-@dataclass(frozen=True)
-class _Fold:
-    """The model of one fold. Its methods are the estimator's, with row numbers in place of X."""
-
-    forecaster: Forecaster
-    records: Records
-    uses_dates_: bool
-
-    def predict(self, rows: NDArray) -> NDArray:
-        return self.forecaster.moments(self._take(rows))[0]
-
-    def predict_cdf(self, rows: NDArray, grams: Threshold) -> NDArray:
-        return self.forecaster.cdf(self._take(rows), grams)
-
-    def cohort_centile(self, rows: NDArray, centile: float) -> pd.Series:
-        return self.forecaster.centile(self._take(rows), centile)
-
-    def _take(self, rows: NDArray) -> Records:
-        return self.forecaster.without_mistakes(self.records.take(rows))
 
 
 class MixedEffectsBirthWeight(RegressorMixin, Estimator):
@@ -252,7 +230,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the population's curve to the scans in `X` and the birth weights `y`, in grams."""
         table, training = self._read_training(X, y)
-        fit = training.fit(self.variance_power, self.max_iter, self.tol)
+        fit = training.fit(self._search())
         curve = training.curve
         self._adopt(training.forecaster(fit), training.terms)
         self._information: NDArray | None = fit.information
@@ -288,15 +266,15 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         ndarray of shape (n,), or a pair of them
             The mean of the predictive distribution, in grams, and its standard deviation.
         """
-        records = self._records(self._table(X), population)
-        mean, sd = self._forecaster().moments(records)
+        forecaster, fetuses = self._condition(self._table(X), population)
+        mean, sd = forecaster.moments(fetuses)
         return (mean, sd) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> NDArray:
         """Return central prediction intervals in grams, as an array of shape (n, 2)."""
         SHARE.check("level", level)
-        records = self._records(self._table(X))
-        return self._forecaster().quantiles(records, [(1 - level) / 2, (1 + level) / 2]).T
+        forecaster, fetuses = self._condition(self._table(X))
+        return forecaster.quantiles(fetuses, [(1 - level) / 2, (1 + level) / 2]).T
 
     def predict_cdf(self, X: ArrayLike, grams: ArrayLike | Threshold) -> NDArray:
         """Return each pregnancy's probability of a birth weight of at most `grams`.
@@ -316,9 +294,9 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             Probabilities.
         """
         table = self._table(X)
-        records = self._records(table)
+        forecaster, fetuses = self._condition(table)
         if callable(grams):
-            return self._forecaster().cdf(records, grams)
+            return forecaster.cdf(fetuses, grams)
         if np.shape(grams) not in ((), (1,), (len(table),)):
             raise ValueError(f"grams must be one number, or one per row, not {np.shape(grams)}.")
         if np.size(grams) > 1:
@@ -326,7 +304,7 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         fixed = np.broadcast_to(np.asarray(grams, dtype=float), len(table))
         if table.is_named and np.any((fixed > 0) & (fixed < _MOST_POUNDS)):
             raise UnitError(f"The threshold must be in grams, but {np.nanmin(fixed):g} is given.")
-        return self._forecaster().cdf(records, lambda _, rows: fixed[rows, None])
+        return forecaster.cdf(fetuses, lambda _, rows: fixed[rows, None])
 
     def predict_curve(
         self, X: ArrayLike, ga: ArrayLike, return_std: bool = False, *, population: bool = False
@@ -350,14 +328,14 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             Weights in grams, and their standard deviations.
         """
         table = self._table(X)
-        records = self._records(table, population)
+        forecaster, fetuses = self._condition(table, population)
         ga_format = self.ga_format if isinstance(self.ga_format, str) else "auto"
         ages = np.ravel(parse_gestational_age(ga, ga_format=ga_format))
         if table.is_named:
             if not np.all((ages >= MEASURES["ga"].lowest) & (ages <= MEASURES["ga"].highest)):
                 raise ValueError(f"ga must hold gestational ages in weeks, not {ga!r}.")
             self._warn_outside(ages, "ages", "the curve is extrapolated")
-        mean, sd = self._forecaster().curves(records, ages)
+        mean, sd = forecaster.curves(fetuses, ages)
         return (mean.T, sd.T) if return_std else mean.T
 
     def conditional_centiles(self, X: ArrayLike) -> pd.DataFrame:
@@ -387,8 +365,8 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         The result is in grams, indexed by the week of birth. It is Ye's cut-off for LGA.
         """
         number(0, 100).check("centile", centile)
-        records = self._records(self._table(X))
-        return self._forecaster().centile(records, centile)
+        forecaster, fetuses = self._condition(self._table(X))
+        return forecaster.centile(fetuses, centile)
 
     def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Return a copy whose predictions and intervals are rescaled to another hospital's births.
@@ -398,28 +376,20 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         which an undated forecast averages. A birth weight that is plainly mistyped is left out.
         """
         table = self._table(X)
-        records = self._records(table)
-        dates = records.delivery if self.uses_dates_ else np.full(len(table), np.nan)
+        forecaster, fetuses = self._condition(table)
+        dates = fetuses.delivery if self.uses_dates_ else np.full(len(table), np.nan)
         births = read_target(y, table, "birth_weight", ga_delivery=dates)
-        known = births > 0
-        if not (n := known.sum()):
+        births = np.where(births > 0, births, np.nan)
+        if np.isnan(births).all():
             raise ValueError("Recalibration needs at least one birth weight.")
-        mean, sd = self._forecaster().moments(records)[:, known]
-        errors = (births[known] - mean) / sd
-        middle = np.median(errors)
-        reach = _WILD_ERROR * max(np.median(abs(errors - middle)) / ndtri(0.75), 1)
-        is_wild = abs(errors - middle) > reach
-        known[known], mean, sd, n = ~is_wild, mean[~is_wild], sd[~is_wild], n - is_wild.sum()
-        _warn_mistyped(table, (births > 0) & ~known, "The birth weight", "is not used")
-        ratio = (births[known].sum() / mean.sum()) ** (n / (n + 2))
-        chi_square = np.sum(((births[known] / ratio - mean) / sd) ** 2)
-        widening = np.sqrt((chi_square + 10) / (n + 9) * (1 + 1 / (n + 2)))
+        mean, sd = forecaster.moments(fetuses)
+        is_wrong = is_wild((births - mean) / sd)
+        _warn_mistyped(table, is_wrong, "The birth weight", "is not used")
+        used = ~(np.isnan(births) | is_wrong)
+        local = rescale(forecaster, births[used], mean[used], sd[used], dates)
         model = deepcopy(self)
-        model.calibration_["weight"] *= float(ratio)
-        model.calibration_["sd"] *= float(widening)
-        days, counts = self._deliveries
-        nearest = np.searchsorted((days[1:] + days[:-1]) / 2, dates[~np.isnan(dates)])
-        model._deliveries = days, counts + np.bincount(nearest, minlength=len(days))
+        model.calibration_ = {"weight": local.weight, "sd": local.sd}
+        model._deliveries = local.days, local.counts
         return model
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -441,20 +411,12 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         reach = ndtri((1 + level) / 2) * table["se"]
         return table.assign(lower=estimates - reach, upper=estimates + reach)
 
-    def fit_folds(self, X: Any, y: NDArray, trains: Sequence[NDArray]) -> Iterator[_Fold]:
+    def fit_folds(self, X: Any, y: NDArray, trains: Sequence[NDArray]) -> Iterator[Fold]:
         """Fit to each set of row numbers in `trains`, for an ensemble's cross-validation.
 
         The table is read once, and each fit starts from that of the whole cohort.
         """
-        whole = clone(self)._read_training(X, y)[1]
-        settings = self.variance_power, self.max_iter, max(self.tol, _FOLD_TOL)
-        start = whole.fit(*settings).end
-        for train in trains:
-            # A term that only the held-out rows determine would bring their weights along.
-            training = whole.keep_terms_that_vary(train)
-            part = training.take(train)
-            fit = part.fit(*settings, start.take(train) if training is whole else None)
-            yield _Fold(part.forecaster(fit), training.records, training.uses_dates)
+        return clone(self)._read_training(X, y)[1].fit_folds(trains, self._search())
 
     def ignored_targets(self, X: Any, y: NDArray) -> NDArray:
         """Mark the impossible birth weights in `y`, such as 0, which `fit` takes for missing."""
@@ -487,7 +449,12 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
                 warn(message, FallbackWarning)
         birth_shift = bool((self.birth_effect or not uses_dates) and records.usable.any())
         curve = self._curve(*records.observations(births), birth_shift)
-        return table, Training(curve, records, births, covariate_names(self._encoding), uses_dates)
+        terms = covariate_names(self._encoding)
+        power = 1.0 if self.variance_power is None else float(self.variance_power)
+        return table, Training(curve, records, births, terms, uses_dates, power)
+
+    def _search(self) -> Search:
+        return Search(self.variance_power is None, self.max_iter, self.tol)
 
     def _curve(self, ages: NDArray, grams: NDArray, birth_shift: bool) -> Curve:
         # An array without names may be in any units, of which a chart knows nothing.
@@ -536,22 +503,23 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
             records.grams[self._warn_outside(weighed, "scans", "they are not used")] = np.nan
         return records
 
-    def _records(self, table: Table, population: bool = False) -> Records:
+    def _condition(self, table: Table, population: bool = False) -> tuple[Forecaster, Fetuses]:
         """Read the pregnancies to predict for; `population` hides their scans' weights."""
+        forecaster = self._forecaster()
         scans = read_records(table, self._encoding) if population else self._scans(table)
         if not self.uses_dates_:
-            scans = scans._replace(delivery=np.full(len(table), self._deliveries[0][0]))
+            scans = scans._replace(delivery=np.full(len(table), forecaster.days[0]))
         if population:
-            return scans._replace(grams=np.full_like(scans.grams, np.nan))
+            hidden = scans._replace(grams=np.full_like(scans.grams, np.nan))
+            return forecaster, forecaster.condition(hidden)
         if table.is_named:
             self._warn_outside(scans.delivery, "deliveries", "the curve is extrapolated")
-        records = self._forecaster().without_mistakes(scans)
-        is_wrong = (scans.usable & ~records.usable).any(axis=0)
-        _warn_mistyped(table, is_wrong, "A scan's weight", "is not used")
-        if n_blank := np.sum(~records.usable.any(axis=0)):
+        fetuses = forecaster.condition(scans)
+        _warn_mistyped(table, fetuses.is_wrong.any(axis=0), "A scan's weight", "is not used")
+        if n_blank := len(table) - np.count_nonzero(scans.usable.any(axis=0)):
             message = f"{n_blank} pregnancies have no usable scan, and get the population's curve."
             warn(message, MissingDataWarning)
-        return records
+        return forecaster, fetuses
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

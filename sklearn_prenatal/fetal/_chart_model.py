@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from .._numerics.splines import restricted_cubic_basis
 from ..standards import GrowthChart
 from ._curves import TERM, Curve, Spline
-from ._mixed_model import Prior, Start
+from ._mixed_model import Start
 from ._posterior import Population
+from ._priors import Prior
 
 AGE_RANGE = (19.0, 43.0)  # to within a week, where it is trusted without scans to learn from
 PRIOR_BIRTHS = 20  # as many as its noise and its dates of delivery count for
@@ -43,9 +44,7 @@ _PRETERM_SHIFT, _PRETERM_SD = -0.04, 0.03  # of a birth by 33 weeks
 # The share of pregnancies delivered by each week. The tails are longer than Chennai's.
 _DELIVERY_WEEKS = [24, 32, 34, 35, 36, 37, 38, 39, 40, 41, 42.5]
 _DELIVERED = [0, 0.004, 0.009, 0.015, 0.027, 0.06, 0.17, 0.44, 0.75, 0.97, 1]
-_DAYS = np.r_[
-    25:34:2, 34:36, 36:42.5:0.5
-]  # few, since each adds to the cost of an undated forecast
+_DAYS = np.r_[25:34:2, 34:36, 36:42.5:0.5]  # few, since each slows an undated forecast
 
 _CENTRE = 30.0
 _GRID = np.arange(4 * 7, 46 * 7) / 7
@@ -80,7 +79,8 @@ def chart_curve(chart: str | GrowthChart, birth_shift: bool) -> Spline:
     known = _log_median(chart)
     median = known.diff().fillna(_usual_gains()).cumsum()
     median += (known - median).mean()
-    return Spline(birth_shift, _KNOTS, _CENTRE, True, np.array([_GRID, median]))
+    bends = restricted_cubic_basis(_GRID, _KNOTS)[:, 1:]
+    return Spline(birth_shift, _KNOTS, _CENTRE, True, np.array([_GRID, median]), bends)
 
 
 def chart_start(curve: Curve, n_terms: int, n_rows: int, power: float, is_dated: bool) -> Start:

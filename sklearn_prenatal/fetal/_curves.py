@@ -231,13 +231,20 @@ class Spline(Curve):
     is_linear = True
 
     def __init__(
-        self, birth_shift: bool, knots: NDArray, centre: float, is_log: bool, median: Any = None
+        self,
+        birth_shift: bool,
+        knots: NDArray,
+        centre: float,
+        is_log: bool,
+        median: Any = None,
+        bends: Any = None,
     ) -> None:
         self.birth_shift = birth_shift
         self.knots = knots
         self.centre = centre
         self.is_log = is_log
         self.median = median
+        self.bends = bends  # the spline's basis at the median's ages
 
     @classmethod
     def for_data(cls, ages: NDArray, grams: NDArray, birth_shift: bool) -> Self:
@@ -300,12 +307,11 @@ class Spline(Curve):
         if self.median is None:
             return self._basis(ages) @ effects
         days, median = self.median  # the chart is read between its days, and the spline with it
-        basis = self._basis(days)
-        return np.interp(ages, days, median + basis @ effects[: basis.shape[1]])
+        return np.interp(ages, days, median + self.bends @ effects[: self.bends.shape[1]])
 
 
 def _earliness(ages: NDArray) -> NDArray:
-    return np.clip((TERM - ages) / (TERM - _WELL_PRETERM), 0, 1)
+    return ((TERM - ages) / (TERM - _WELL_PRETERM)).clip(0, 1)
 
 
 def _powers(ages: NDArray) -> NDArray:

@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 from ..tables import MEASURES
 from ._curves import Curve
+from ._fetuses import Fetuses, condition
 from ._mixture import Mixture
-from ._posterior import Population, blocks, find_modes, linearise, rotate
+from ._posterior import Population, blocks, rotate
 from ._records import Records
-from ._tails import components, trust
 
 # From the possible deliveries of some rows, and those rows' positions, to weights in grams.
 type Threshold = Callable[[NDArray, NDArray], NDArray]
-
-SURELY_WRONG = 0.02  # the odds of being true, below which a weight is called mistyped
 
 _MAX_DAYS = 210
 _HALF_A_DAY = 0.5 / 7
@@ -54,107 +52,86 @@ class Forecaster(NamedTuple):
     weight: float  # a factor on birth weights
     sd: float  # a factor on their SD
 
-    def moments(self, records: Records) -> NDArray:
+    def condition(self, records: Records) -> Fetuses:
+        """Return what the scans say of each fetus, which the other methods start from."""
+        return condition(self.curve, self.population, records, blank_age=self.days[0])
+
+    def moments(self, fetuses: Fetuses) -> NDArray:
         """Return the means and SDs of the birth weights, as an array of shape (2, n)."""
-        result = np.empty((2, len(records.delivery)))
-        for rows, _, mixture in self._mixtures(records):
+        result = np.empty((2, len(fetuses.delivery)))
+        for rows, _, mixture in self._mixtures(fetuses):
             result[:, rows] = mixture.moments()
         return result
 
-    def quantiles(self, records: Records, levels: Sequence[float]) -> NDArray:
+    def quantiles(self, fetuses: Fetuses, levels: Sequence[float]) -> NDArray:
         """Return quantiles of the birth weights, as an array of shape (levels, n)."""
-        result = np.empty((len(levels), len(records.delivery)))
-        for rows, _, mixture in self._mixtures(records):
-            result[:, rows] = [mixture.quantile(level) for level in levels]
+        result = np.empty((len(levels), len(fetuses.delivery)))
+        for rows, _, mixture in self._mixtures(fetuses):
+            result[:, rows] = mixture.quantiles(levels)
         return result
 
-    def cdf(self, records: Records, threshold: Threshold) -> NDArray:
+    def cdf(self, fetuses: Fetuses, threshold: Threshold) -> NDArray:
         """Return the probabilities of weighing at most ``threshold(deliveries, rows)``."""
-        result = np.empty(len(records.delivery))
-        for rows, days, mixture in self._mixtures(records):
-            ages = np.broadcast_to(days, (len(days), len(rows))).T
-            result[rows] = mixture.cdf(np.broadcast_to(threshold(ages, rows), ages.shape).T)
+        result, positions = np.empty(len(fetuses.delivery)), np.arange(len(fetuses.delivery))
+        for rows, days, mixture in self._mixtures(fetuses):
+            ages = (days + np.zeros(len(positions[rows]))).T
+            result[rows] = mixture.cdf((threshold(ages, positions[rows]) + np.zeros_like(ages)).T)
         return result
 
-    def curves(self, records: Records, ages: NDArray) -> NDArray:
+    def curves(self, fetuses: Fetuses, ages: NDArray) -> NDArray:
         """Return the means and SDs of the fetuses' curves, as an array of shape (2, ages, n)."""
-        result = np.empty((2, len(ages), len(records.delivery)))
-        for rows in blocks(len(records.delivery), len(ages) + len(records.ages)):
-            mixture = self._at(records.take(rows), ages[:, None], "curve")
+        result = np.empty((2, len(ages), len(fetuses.delivery)))
+        for rows in blocks(len(fetuses.delivery), len(ages) + 1):
+            mixture = self._at(fetuses.take(rows), ages[:, None], "curve")
             result[..., rows] = mixture.by_day().moments()
         return result
 
-    def errors(self, records: Records, births: NDArray) -> NDArray:
+    def errors(self, fetuses: Fetuses, births: NDArray) -> NDArray:
         """Return the errors of dated births, in SDs on the curve's scale."""
-        result = np.log(births) if self.curve.is_log else births.copy()
-        for rows in blocks(len(births), len(records.ages)):
-            centres, sds = self._at(records.take(rows), records.delivery[None, rows]).merged()
-            result[rows] = (result[rows] - centres) / sds
-        return result
+        centres, sds = self._at(fetuses, fetuses.delivery[None]).merged()
+        return ((np.log(births) if self.curve.is_log else births) - centres) / sds
 
-    def centile(self, records: Records, centile: float) -> pd.Series:
+    def centile(self, fetuses: Fetuses, centile: float) -> pd.Series:
         """Return a centile of the fetuses' predicted weights, were all born in the same week."""
         ages = np.arange(np.floor(self.days[0]) - 1, MEASURES["ga"].highest)
-        parts = blocks(len(records.delivery), len(ages) + len(records.ages))
-        mixtures = (self._at(records.take(rows), ages[:, None]) for rows in parts)
-        medians = [mixture.by_day().quantile(0.5) for mixture in mixtures]
+        parts = blocks(len(fetuses.delivery), len(ages))
+        mixtures = (self._at(fetuses.take(rows), ages[:, None]) for rows in parts)
+        medians = [mixture.by_day().quantiles([0.5])[0] for mixture in mixtures]
         grams = np.percentile(np.hstack(medians), centile, axis=1)
         return pd.Series(grams, pd.Index(ages, name="ga_delivery"))
 
     def conditional_centiles(self, records: Records) -> NDArray:
         """Return each scan's centile given the scans of earlier days, of shape (visits, n)."""
         result = np.full(records.ages.shape, np.nan)
-        for visit, (ages, grams) in enumerate(zip(records.ages, records.grams, strict=True)):
-            earlier = records._replace(grams=np.where(records.ages < ages, records.grams, np.nan))
-            known = np.flatnonzero(records.usable[visit] & earlier.usable.any(axis=0))
-            for block in blocks(len(known), len(records.ages)):
-                rows = known[block]
-                past = self.without_mistakes(earlier.take(rows))
-                result[visit, rows] = 100 * self._at(past, ages[None, rows], "scan").cdf(
-                    grams[rows]
-                )
+        first_scan = np.min(records.ages, axis=0, where=records.usable, initial=np.inf)
+        visits, rows = np.nonzero(records.usable & (records.ages > first_scan))
+        for block in blocks(len(rows), len(records.ages)):
+            scans, past = (visits[block], rows[block]), records.take(rows[block])
+            ages = records.ages[scans]
+            past.grams[past.ages >= ages] = np.nan
+            mixture = self._at(self.condition(past), ages[None], "scan")
+            result[scans] = 100 * mixture.cdf(records.grams[scans])
         return result
 
-    def without_mistakes(self, records: Records) -> Records:
-        """Blank the weights that a fetus's other scans contradict.
-
-        The latest may be the first sign that growth has failed or run ahead. It stays, unless it
-        is too heavy for two earlier ones.
-        """
-        if not self.population.mistakes:
-            return records
-        grams = records.grams.copy()
-        for rows in blocks(len(records.delivery), len(records.ages)):
-            points = records.take(rows).points(self.curve.is_log, blank_age=0)
-            line = linearise(self.curve, self.population, points)
-            posterior = components(self.population, line.loadings, line.residuals)
-            is_wrong = trust(self.population, line, posterior) < SURELY_WRONG
-            is_leap = (line.residuals > 0) & (points.observed.sum(axis=0) > 2)
-            grams[:, rows][is_wrong & ((points.ages < points.ages.max(axis=0)) | is_leap)] = np.nan
-        return records._replace(grams=grams)
-
-    def _mixtures(self, records: Records) -> Iterator[tuple[NDArray, NDArray, Mixture]]:
+    def _mixtures(self, fetuses: Fetuses) -> Iterator[tuple[slice | NDArray, NDArray, Mixture]]:
         """Yield some rows, their possible ages at delivery, and their birth weights."""
-        last_scan = np.fmax.reduce(records.ages, initial=-np.inf)
-        overdue = np.isnan(records.delivery) & (last_scan >= self.days[-1])
-        delivery = np.where(overdue, last_scan, records.delivery)
-        dated, undated = np.flatnonzero(~np.isnan(delivery)), np.flatnonzero(np.isnan(delivery))
-        for block in blocks(len(dated), len(records.ages) + len(self.offsets) // 4):
-            rows = dated[block]
+        delivery, last_scan = fetuses.delivery, fetuses.last_scan
+        delivery = np.where(np.isnan(delivery) & (last_scan >= self.days[-1]), last_scan, delivery)
+        is_undated = np.isnan(delivery)
+        dated, undated = (~is_undated).nonzero()[0], is_undated.nonzero()[0]
+        for block in blocks(len(dated), 3 + len(self.offsets) // 4):
+            rows = dated[block] if len(undated) else block
             ages = delivery[None, rows]
-            yield rows, ages, self._shaped(self._at(records.take(rows), ages))
-        undated = undated[np.argsort(last_scan[undated])]  # so that a block can skip past days
-        for block in blocks(len(undated), len(records.ages) + len(self.days) // 2):
+            yield rows, ages, self._shaped(self._at(fetuses.take(rows), ages))
+        undated = undated[last_scan[undated].argsort()]  # so that a block can skip past days
+        for block in blocks(len(undated), 3 + len(self.days)):
             rows = undated[block]
             is_ahead = self.days[:, None] > last_scan[rows] - _HALF_A_DAY
             days = is_ahead[:, 0]
             ages, counts = self.days[days, None], self.counts[days, None] * is_ahead[days]
-            mixture = self._at(records.take(rows), ages)
-            yield (
-                rows,
-                ages,
-                mixture._replace(shares=mixture.shares * (counts / counts.sum(axis=0))),
-            )
+            mixture = self._at(fetuses.take(rows), ages)
+            shares = mixture.shares * (counts / counts.sum(axis=0))
+            yield rows, ages, mixture._replace(shares=shares)
 
     def _shaped(self, mixture: Mixture) -> Mixture:
         """Give one day's weights the shape of the training errors, if that was recorded."""
@@ -166,27 +143,16 @@ class Forecaster(NamedTuple):
         widths = sds * np.sqrt(1 - offsets.var())
         return Mixture(shares, centres + offsets * sds, widths, mixture.is_log)
 
-    def _at(self, records: Records, ages: NDArray, what: str = "birth") -> Mixture:
+    def _at(self, fetuses: Fetuses, ages: NDArray, what: str = "birth") -> Mixture:
         """Return the weight of a "birth", a "scan" or the noiseless "curve" at each of `ages`.
 
         The shares sum to one at each age.
         """
-        curve, population = self.curve, self.population
-        points = records.points(curve.is_log, blank_age=self.days[0])
-        if curve.is_linear:
-            line = linearise(curve, population, points)
-            posterior = components(population, line.loadings, line.residuals)
-            own, shares, shrinkage = line.typical, posterior.shares, posterior.shrinkage
-            effects = posterior.effects()
-        else:
-            own, shrinkage = find_modes(curve, population, points)
-            shares, shrinkage = np.ones((1, 1)), shrinkage[:, :, None]
-            effects = np.zeros((3, 1, 1))
-        is_birth = what == "birth"
-        tangent = curve.tangent(population.fixed, own, ages, is_birth, points.covariates)
+        curve, population, is_birth = self.curve, self.population, what == "birth"
+        tangent = curve.tangent(population.fixed, fetuses.own, ages, is_birth, fetuses.covariates)
         loadings = rotate(population.cov_factor.T, tangent.slopes)
-        centres = tangent.values + np.einsum("akn,adn->kdn", effects, loadings)
-        errors = np.einsum("abkn,bdn->akdn", shrinkage, loadings)
+        centres = tangent.values + np.einsum("akn,adn->kdn", fetuses.effects, loadings)
+        errors = np.einsum("abkn,bdn->akdn", fetuses.shrinkage, loadings)
         variances = np.einsum("akdn,akdn->kdn", errors, errors)
         noise = np.exp(population.log_noise(tangent.log_size, np.array([is_birth])))
         if is_birth:  # a fetus that strays keeps less closely to a parabola
@@ -198,4 +164,4 @@ class Forecaster(NamedTuple):
             centres, sds = centres + np.log(self.weight), sds * self.sd
         elif is_birth:
             centres, sds = centres * self.weight, sds * self.sd * self.weight
-        return Mixture(shares[:, None], centres, sds, curve.is_log)
+        return Mixture(fetuses.shares[:, None], centres, sds, curve.is_log)

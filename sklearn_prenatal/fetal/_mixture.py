@@ -1,5 +1,6 @@
 """A birth weight's predictive distribution: a mixture over kinds of fetus and days of delivery."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 _MAX_STEPS = 60
+_SHORT_STEP = 0.03  # in SDs. The error that it leaves is of the order of its cube.
 _COMPONENTS = (0, 1)
 
 
@@ -24,8 +26,8 @@ class Mixture(NamedTuple):
         if self.is_log:
             means = np.exp(means + variances / 2)
             variances = means**2 * np.expm1(variances)
-        mean = np.sum(self.shares * means, _COMPONENTS)
-        return mean, np.sqrt(np.sum(self.shares * (variances + (means - mean) ** 2), _COMPONENTS))
+        mean = (self.shares * means).sum(_COMPONENTS)
+        return mean, np.sqrt((self.shares * (variances + (means - mean) ** 2)).sum(_COMPONENTS))
 
     def by_day(self) -> Mixture:
         """Keep the days apart, so that results are of shape (days, pregnancies)."""
@@ -41,27 +43,47 @@ class Mixture(NamedTuple):
             grams = np.log(np.maximum(grams, 1e-300))
         below = ndtr((grams - self.centres) / self.sds)
         shares = self.shares * ~np.isnan(below)
+        total = (shares * np.fmax(below, 0)).sum(_COMPONENTS)
         with np.errstate(invalid="ignore"):
-            return np.minimum(np.nansum(shares * below, _COMPONENTS) / shares.sum(_COMPONENTS), 1)
+            return np.minimum(total / shares.sum(_COMPONENTS), 1)
 
-    def quantile(self, level: float) -> NDArray:
-        """Solve sum(share * Phi((q - centre) / sd)) = level, by Newton's method within a bracket.
+    def quantiles(self, levels: Sequence[float]) -> NDArray:
+        """Return the quantiles, with the `levels` along a new first axis."""
+        parts = np.empty((3, *np.broadcast(*self[:3]).shape))
+        parts[0], parts[1], parts[2] = self[:3]
+        n_components, shape = parts.shape[1] * parts.shape[2], parts.shape[3:]
+        roots = _solve(*parts.reshape(3, n_components, -1), ndtri(levels)[:, None])
+        return (np.exp(roots) if self.is_log else roots).reshape(len(levels), *shape)
 
-        SciPy's ``find_root`` cannot use the density, and takes over twice as long.
-        """
-        each = self.centres + ndtri(level) * self.sds
-        low, high = each.min(_COMPONENTS), each.max(_COMPONENTS)
-        value = np.sum(self.shares * each, _COMPONENTS)
-        unsettled, heights = high > low, self.shares / self.sds
-        for _ in range(_MAX_STEPS):
-            if not unsettled.any():
-                break
-            z = (value - self.centres) / self.sds
-            excess = np.sum(self.shares * ndtr(z), _COMPONENTS) - level
-            density = np.sum(heights * np.exp(-0.5 * z * z), _COMPONENTS)
-            low, high = np.where(excess < 0, value, low), np.where(excess > 0, value, high)
-            newton = value - excess * np.sqrt(2 * np.pi) / (density + 1e-200)
-            better = np.where((low <= newton) & (newton <= high), newton, (low + high) / 2)
-            value = np.where(unsettled, better, value)
-            unsettled &= abs(excess) > 1e-5 * min(level, 1 - level)
-        return np.exp(value) if self.is_log else value
+
+def _solve(shares: NDArray, centres: NDArray, sds: NDArray, targets: NDArray) -> NDArray:
+    """Solve g(q) = Phi^-1(sum share * Phi((q - centre) / sd)) = target, for each column.
+
+    g is nearly straight, so Halley's method, kept within a bracket, needs about two steps. SciPy's
+    ``find_root`` cannot use derivatives, and takes several times as long.
+    """
+    each = centres + targets[:, None] * sds
+    if len(shares) == 1:
+        return each[:, 0]
+    low, high, roots = each.min(axis=1), each.max(axis=1), (shares * each).sum(axis=1)
+    result, columns = np.empty_like(roots), np.arange(roots.shape[1])
+    for _ in range(_MAX_STEPS):
+        z = (roots[:, None] - centres) / sds
+        probits = ndtri((shares * ndtr(z)).sum(axis=1).clip(1e-300, 1 - 1e-16))
+        terms = shares / sds * np.exp((probits[:, None] ** 2 - z * z) / 2)
+        slopes = terms.sum(axis=1) + 1e-100
+        bends = probits * slopes - (terms * z / sds).sum(axis=1) / slopes  # g'' / g'
+        newton = (targets - probits) / slopes
+        steps = newton / np.maximum(1 + newton * bends / 2, 0.5)
+        low, high = np.where(steps > 0, roots, low), np.where(steps < 0, roots, high)
+        roots += steps
+        is_settled = abs(steps) < _SHORT_STEP * sds.min(axis=0)
+        roots = np.where(is_settled | ((low < roots) & (roots < high)), roots, (low + high) / 2)
+        result[:, columns] = roots
+        if is_settled.all():
+            break
+        if len(left := (~is_settled.all(axis=0)).nonzero()[0]) < len(columns):
+            columns, roots, low, high, shares, centres, sds = (
+                part[..., left] for part in (columns, roots, low, high, shares, centres, sds)
+            )
+    return result

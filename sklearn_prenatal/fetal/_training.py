@@ -1,8 +1,11 @@
 """A training cohort as arrays, with the curve that is to be fitted to it."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
@@ -10,11 +13,13 @@ from .._warnings import warn
 from ..exceptions import FallbackWarning, MissingDataWarning
 from ._chart_model import PRIOR_BIRTHS, chart_deliveries, chart_start
 from ._curves import Curve, Points
-from ._forecast import Forecaster, tabulate_deliveries, tabulate_errors
-from ._mixed_model import Fit, Start, first_guess, fit_population
+from ._fetuses import Fetuses
+from ._forecast import Forecaster, Threshold, tabulate_deliveries, tabulate_errors
+from ._mixed_model import Fit, Search, first_guess, fit_population, fit_subsets
 from ._records import Records
 
 _ENOUGH_DATES = 50
+_FOLD_TOL = 5e-5  # of log-likelihood per pregnancy: a hundredth of a prediction's SD
 
 
 def has_enough_dates(records: Records, births: NDArray) -> bool:
@@ -33,6 +38,27 @@ def has_enough_dates(records: Records, births: NDArray) -> bool:
     return enough
 
 
+@dataclass(frozen=True)
+class Fold:
+    """The model of one fold. Its methods are the estimator's, with row numbers in place of X."""
+
+    forecaster: Forecaster
+    records: Records
+    uses_dates_: bool
+
+    def predict(self, rows: NDArray) -> NDArray:
+        return self.forecaster.moments(self._fetuses(rows))[0]
+
+    def predict_cdf(self, rows: NDArray, grams: Threshold) -> NDArray:
+        return self.forecaster.cdf(self._fetuses(rows), grams)
+
+    def cohort_centile(self, rows: NDArray, centile: float) -> pd.Series:
+        return self.forecaster.centile(self._fetuses(rows), centile)
+
+    def _fetuses(self, rows: NDArray) -> Fetuses:
+        return self.forecaster.condition(self.records.take(rows))
+
+
 class Training(NamedTuple):
     """The pregnancies, the names of their covariates' terms, and the curve."""
 
@@ -41,6 +67,7 @@ class Training(NamedTuple):
     births: NDArray
     terms: list[str]
     uses_dates: bool  # if not, all deliveries are placed on one day
+    power: float  # of the residual SD in grams, or where its search starts
 
     def take(self, rows: NDArray) -> Training:
         return self._replace(records=self.records.take(rows), births=self.births[rows])
@@ -66,20 +93,27 @@ class Training(NamedTuple):
         ages = self.records.observations(self.births)[0]
         return self.records.points(self.curve.is_log, ages.mean(), self.births)
 
-    def fit(
-        self, power: float | None, max_iter: int, tol: float, start: Start | None = None
-    ) -> Fit:
-        """Fit the curve, with the variance's `power` estimated if it is None."""
+    def fit(self, search: Search) -> Fit:
+        """Fit the curve."""
         curve, points = self.curve, self.points()
-        first_power = (1.0 if power is None else float(power)) - curve.is_log
-        if start is None and curve.median is None:
-            start = first_guess(curve, points, first_power)
-        elif start is None:
-            sizes = len(self.terms), len(self.births)
-            start = chart_start(curve, *sizes, first_power, self.uses_dates)
-        return fit_population(
-            curve, points, start, estimate_power=power is None, max_iter=max_iter, tol=tol
-        )
+        power = self.power - curve.is_log
+        if curve.median is None:
+            start = first_guess(curve, points, power)
+        else:
+            start = chart_start(curve, len(self.terms), len(self.births), power, self.uses_dates)
+        return fit_population(curve, points, start, search)
+
+    def fit_folds(self, trains: Sequence[NDArray], search: Search) -> Iterator[Fold]:
+        """Fit the curve to each set of row numbers in `trains`."""
+        search = search._replace(tol=max(search.tol, _FOLD_TOL * len(self.births)))
+        # A term that only the held-out rows determine would bring their weights along.
+        trainings = [self.keep_terms_that_vary(train) for train in trains]
+        alike = [train for train, own in zip(trains, trainings, strict=True) if own is self]
+        fits = fit_subsets(self.curve, self.points(), self.fit(search).end, alike, search)
+        for train, own in zip(trains, trainings, strict=True):
+            part = own.take(train)
+            fit = next(fits) if own is self else part.fit(search)
+            yield Fold(part.forecaster(fit), own.records, own.uses_dates)
 
     def forecaster(self, fit: Fit) -> Forecaster:
         """Return the model that predicts from `fit`."""
@@ -102,5 +136,5 @@ class Training(NamedTuple):
         if self.uses_dates:
             return normal
         # Without dates the errors are skewed, since preterm births lie far below the rest.
-        errors = normal.errors(self.records.take(born), self.births[born])
+        errors = normal.errors(normal.condition(self.records.take(born)), self.births[born])
         return normal._replace(offsets=tabulate_errors(errors))
