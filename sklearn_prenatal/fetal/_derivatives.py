@@ -49,13 +49,20 @@ class Terms(NamedTuple):
     random_scores: NDArray  # (3, n), Z'u
     noise_gradients: NDArray  # (kinds of noise + 1, n)
 
-    def take(self, rows: NDArray) -> Terms:
-        return Terms(*(part.take(rows, axis=-1) for part in self))
+    def change(self, counts: NDArray) -> list[Sums]:
+        """Return what is added to the sums by taking each pregnancy `counts` times, not once."""
+        rows = np.arange(len(counts))
+        added, removed = rows.repeat(np.maximum(counts - 1, 0)), rows[counts == 0]
+        less = Sums._make(-part for part in self._take(removed).sums())
+        return [less, self._take(added).sums()] if len(added) else [less]
+
+    def _take(self, rows: NDArray) -> Terms:
+        return Terms(*[part.take(rows, axis=-1) for part in self])
 
     def sums(self) -> Sums:
         """Sum over the pregnancies. As V^-1 = I - P'P, two products give every form in V^-1."""
         n_columns, random_scores = len(self.columns), self.random_scores
-        columns, projected = (part.reshape(n_columns, -1) for part in self[:2])
+        columns, projected = (part.reshape(n_columns, part[0].size) for part in self[:2])
         gram = columns @ columns.T - projected @ projected.T
         p = n_columns - 9 - len(self.noise_gradients)
         return Sums(

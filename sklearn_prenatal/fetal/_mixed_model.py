@@ -245,13 +245,14 @@ def fit_subsets(
     """
     n_points, n_rows = points.ages.shape
     trust, spread = np.ones((n_points, n_rows)), np.ones(n_rows)
+    counts = [np.bincount(subset, minlength=n_rows) for subset in subsets]
     pieces: list[list[Sums]] = [[] for _ in subsets]
     for rows in blocks(n_rows, n_points):
         weights = trust[:, rows], spread[rows]
         terms, _ = _evaluate(curve, whole.take(rows), points.take(rows), *weights, reweighs=True)
-        for subset, piece in zip(subsets, pieces, strict=True):
-            inside = subset[(rows.start <= subset) & (subset < rows.stop)]
-            piece.append(terms.take(inside - rows.start).sums())
+        sums = terms.sums()
+        for times, piece in zip(counts, pieces, strict=True):
+            piece += [sums, *terms.change(times[rows])]
     for subset, sums in zip(subsets, map(total, pieces), strict=True):
         at = whole.take(subset)
         step = _newton_step(curve, at, sums, search.estimate_power)

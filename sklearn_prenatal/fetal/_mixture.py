@@ -52,7 +52,8 @@ class Mixture(NamedTuple):
         parts = np.empty((3, *np.broadcast(*self[:3]).shape))
         parts[0], parts[1], parts[2] = self[:3]
         n_components, shape = parts.shape[1] * parts.shape[2], parts.shape[3:]
-        roots = _solve(*parts.reshape(3, n_components, -1), ndtri(levels)[:, None])
+        shares, centres, sds = parts.reshape(3, n_components, -1)
+        roots = _solve(shares, centres, sds, ndtri(levels)[:, None])
         return (np.exp(roots) if self.is_log else roots).reshape(len(levels), *shape)
 
 

@@ -130,14 +130,17 @@ def find_modes(curve: Curve, population: Population, points: Points) -> tuple[ND
     """
     own = curve.typical(population.fixed, points.covariates)
     shrinkage, rows = np.empty((3, *own.shape)), np.arange(own.shape[1])
+    at = own
     for count in range(_MAX_STEPS):
-        line = linearise(curve, population, points.take(rows), own[:, rows])
+        line = linearise(curve, population, points, at)
         step = update(population, line)
-        change = curve.confine(population.fixed, step.own) - own[:, rows]
+        change = curve.confine(population.fixed, step.own) - at
         moved = abs(np.einsum("apn,an->pn", line.tangent.slopes, change) * line.scale).max(axis=0)
-        own[:, rows] += change * (1 if count < 6 else 0.5)  # half steps end an oscillation
-        shrinkage[..., rows] = step.shrinkage
-        rows = rows[moved > 0.01]
-        if not len(rows):
+        at = at + (change if count < 6 else change / 2)  # half steps end an oscillation
+        own[:, rows], shrinkage[..., rows] = at, step.shrinkage
+        left = (moved > 0.01).nonzero()[0]
+        if not len(left):
             break
+        if len(left) < len(rows):
+            rows, points, at = rows[left], points.take(left), at[:, left]
     return own, shrinkage

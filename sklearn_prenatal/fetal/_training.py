@@ -15,7 +15,7 @@ from ._chart_model import PRIOR_BIRTHS, chart_deliveries, chart_start
 from ._curves import Curve, Points
 from ._fetuses import Fetuses
 from ._forecast import Forecaster, Threshold, tabulate_deliveries, tabulate_errors
-from ._mixed_model import Fit, Search, first_guess, fit_population, fit_subsets
+from ._mixed_model import Fit, Search, Start, first_guess, fit_population, fit_subsets
 from ._records import Records
 
 _ENOUGH_DATES = 50
@@ -95,13 +95,8 @@ class Training(NamedTuple):
 
     def fit(self, search: Search) -> Fit:
         """Fit the curve."""
-        curve, points = self.curve, self.points()
-        power = self.power - curve.is_log
-        if curve.median is None:
-            start = first_guess(curve, points, power)
-        else:
-            start = chart_start(curve, len(self.terms), len(self.births), power, self.uses_dates)
-        return fit_population(curve, points, start, search)
+        points = self.points()
+        return fit_population(self.curve, points, self._start(points), search)
 
     def fit_folds(self, trains: Sequence[NDArray], search: Search) -> Iterator[Fold]:
         """Fit the curve to each set of row numbers in `trains`."""
@@ -109,11 +104,28 @@ class Training(NamedTuple):
         # A term that only the held-out rows determine would bring their weights along.
         trainings = [self.keep_terms_that_vary(train) for train in trains]
         alike = [train for train, own in zip(trains, trainings, strict=True) if own is self]
-        fits = fit_subsets(self.curve, self.points(), self.fit(search).end, alike, search)
+        whole = self.fit(search).end
+        fits = fit_subsets(self.curve, self.points(), whole, alike, search)
         for train, own in zip(trains, trainings, strict=True):
             part = own.take(train)
-            fit = next(fits) if own is self else part.fit(search)
+            fit = next(fits) if own is self else part._refit(whole.take(train), self.terms, search)
             yield Fold(part.forecaster(fit), own.records, own.uses_dates)
+
+    def _start(self, points: Points) -> Start:
+        curve, power = self.curve, self.power - self.curve.is_log
+        if curve.median is None:
+            return first_guess(curve, points, power)
+        return chart_start(curve, len(self.terms), len(self.births), power, self.uses_dates)
+
+    def _refit(self, fuller: Start, terms: list[str], search: Search) -> Fit:
+        """Fit the curve, from the estimates of a `fuller` model that has these `terms`."""
+        points, population = self.points(), fuller.population
+        start = self._start(points)
+        is_kept = np.isin(self.curve.names(terms), self.curve.names(self.terms))
+        population = population._replace(fixed=population.fixed[is_kept])
+        guess = fuller.guess._replace(fixed=start.guess.fixed)
+        start = fuller._replace(population=population, guess=guess, prior=start.prior)
+        return fit_population(self.curve, points, start, search)
 
     def forecaster(self, fit: Fit) -> Forecaster:
         """Return the model that predicts from `fit`."""
