@@ -43,7 +43,7 @@ from ._forecast import Forecaster, Threshold
 from ._mixed_model import Search, log_likelihood, solve
 from ._posterior import Population
 from ._recalibration import is_wild, rescale
-from ._records import Records, read_records, read_weights, refuse_rows_of_scans
+from ._records import Records, read_records, read_weights, refuse_rows_of_scans, score_births
 from ._training import Fold, Training, has_enough_dates
 
 _MOST_POUNDS = 20
@@ -367,6 +367,10 @@ class MixedEffectsBirthWeight(RegressorMixin, Estimator):
         number(0, 100).check("centile", centile)
         forecaster, fetuses = self._condition(self._table(X))
         return forecaster.centile(fetuses, centile)
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R squared over the rows that have a birth weight, reading `y` as `fit` does."""
+        return score_births(self._table(X), y, self.predict(X), sample_weight)
 
     def recalibrate(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Return a copy whose predictions and intervals are rescaled to another hospital's births.

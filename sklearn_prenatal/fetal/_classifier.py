@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -25,7 +25,15 @@ from .._warnings import collect_warnings, warn
 from ..exceptions import MissingDataWarning
 from ..pipeline import final_step, last_step, recalibrate
 from ..standards import GrowthChart
-from ..tables import AsOf, as_labels, check_aligned, number_groups, read_classes, read_target
+from ..tables import (
+    AsOf,
+    TableClassifierMixin,
+    as_labels,
+    check_aligned,
+    number_groups,
+    read_classes,
+    read_target,
+)
 from ._birth_weight import MixedEffectsBirthWeight
 from ._efw import EFWTransformer
 from ._forecast import Threshold
@@ -85,7 +93,7 @@ class _Fold:
         return self.predict_proba(rows) @ (self.classes == label)
 
 
-class BirthWeightClassifier(ClassifierMixin, Estimator):
+class BirthWeightClassifier(TableClassifierMixin, Estimator):
     """Predict macrosomia, low birth weight, LGA or SGA with a regressor of the grams.
 
     It is fitted as ``fit(X, y, birth_weight=...)``, where `y` is the label. The probability is

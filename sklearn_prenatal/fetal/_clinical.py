@@ -14,7 +14,7 @@ from .._warnings import warn
 from ..exceptions import MissingDataWarning
 from ..standards._equations import hadlock_1991
 from ..tables import MEASURES, AgeFormat, Table, read_input, read_target, scan_pairs
-from ._records import read_records
+from ._records import read_records, score_births
 
 USUAL_DELIVERY = 39.5  # weeks
 
@@ -104,6 +104,11 @@ class LastWeightCarriedForward(RegressorMixin, Estimator):
         ratio = np.divide(total, n_last, out=np.ones(len(total)), where=n_last > 0)
         due = np.fmax.reduce(ages, axis=0, initial=USUAL_DELIVERY)
         return ratio * median_weight(np.where(np.isnan(records.delivery), due, records.delivery))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R squared over the rows that have a birth weight."""
+        predicted = self.predict(X)
+        return score_births(self._table(X, reset=False), y, predicted, sample_weight)
 
     def _table(self, X: ArrayLike, reset: bool) -> Table:
         uses, pairs = ["ga", "efw", "ga_delivery"], scan_pairs("efw")

@@ -43,7 +43,7 @@ class Curve(ABC):
 
     parameters: tuple[str, str, str]  # the names of each fetus's own
     birth_shift: bool
-    median: Any = None  # a chart's ages and ln weights, of shape (2, ages), if it is built on one
+    median: Any = None  # a chart's ages and ln weights, of shape (2, days), if it is built on one
     is_log = False
     is_linear = False  # if so, one step finds a fetus's parameters
     largest_variation: NDArray | None = None  # SD over mean, of each of the fetuses' parameters
@@ -278,10 +278,11 @@ class Spline(Curve):
         shifts = fixed[n_shared:].reshape(-1, n_linear).T @ covariates
         size = fixed[0] + fixed[1] * slopes[1] + self._bend(fixed[n_linear:n_shared], ages)
         values = size + shifts[0] + own[0] + slopes[1] * (shifts[1] + own[1]) + slopes[2] * own[2]
-        if self.birth_shift:
+        has_births = self.birth_shift and np.count_nonzero(is_birth)
+        if has_births:
             values += is_birth * (fixed[2] + shifts[2])
             size += is_birth * fixed[2]
-        if self._has_preterm_shift() and np.any(is_birth):
+        if has_births and self._has_preterm_shift():
             values += is_birth * fixed[n_shared - 1] * _earliness(ages)
             # A scan's noise may follow its size, but an early birth is no surer for being small.
             size = np.where(is_birth, np.interp(TERM, *self.median), size)
@@ -307,7 +308,14 @@ class Spline(Curve):
         if self.median is None:
             return self._basis(ages) @ effects
         days, median = self.median  # the chart is read between its days, and the spline with it
-        return np.interp(ages, days, median + self.bends @ effects[: self.bends.shape[1]])
+        return _between_days(ages, days[0], median + self.bends @ effects[: self.bends.shape[1]])
+
+
+def _between_days(ages: NDArray, first: float, daily: NDArray) -> NDArray:
+    """Interpolate between daily values, without the search that takes most of ``interp``'s time."""
+    days = np.fmin(np.fmax(7 * (ages - first), 0), len(daily) - 1.001)
+    before = days.astype(np.intp)
+    return daily.take(before) + (days - before) * (daily[1:] - daily[:-1]).take(before)
 
 
 def _earliness(ages: NDArray) -> NDArray:

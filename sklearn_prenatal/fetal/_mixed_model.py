@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._progress import progress
 from ._curves import Curve, Points
 from ._derivatives import BASIS, COLUMN, ROW, Sums, Terms, differentiate, total
 from ._posterior import Population, blocks, linearise, rotate, update
@@ -210,7 +211,7 @@ def fit_population(curve: Curve, points: Points, at: Start, search: Search) -> F
     parts = [(rows, points.take(rows)) for rows in blocks(n_rows, n_points)]
     step_size, last_step, proposal = 1.0, None, np.empty_like(at.own)
     own_step_sizes, last_moves = np.ones(n_rows), np.zeros_like(at.own)
-    for n_iter in range(1, search.max_iter + 1):
+    for n_iter in progress(range(1, search.max_iter + 1), "Growth curves", 0, unit="pass"):
         is_early = n_iter <= _UNDAMPED_PASSES  # later, two doubtful points could take turns
         pieces = []
         for rows, part in parts:

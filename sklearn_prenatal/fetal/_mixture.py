@@ -70,10 +70,11 @@ def _solve(shares: NDArray, centres: NDArray, sds: NDArray, targets: NDArray) ->
     result, columns = np.empty_like(roots), np.arange(roots.shape[1])
     for _ in range(_MAX_STEPS):
         z = (roots[:, None] - centres) / sds
-        probits = ndtri((shares * ndtr(z)).sum(axis=1).clip(1e-300, 1 - 1e-16))
-        terms = shares / sds * np.exp((probits[:, None] ** 2 - z * z) / 2)
-        slopes = terms.sum(axis=1) + 1e-100
-        bends = probits * slopes - (terms * z / sds).sum(axis=1) / slopes  # g'' / g'
+        probits = ndtri((shares * ndtr(z)).sum(axis=1).clip(1e-50, 1 - 1e-16))
+        terms = shares / sds * np.exp(-0.5 * z * z)
+        densities = terms.sum(axis=1) + 1e-100
+        slopes = densities * np.exp(probits**2 / 2)
+        bends = probits * slopes - (terms * z / sds).sum(axis=1) / densities  # g'' / g'
         newton = (targets - probits) / slopes
         steps = newton / np.maximum(1 + newton * bends / 2, 0.5)
         low, high = np.where(steps > 0, roots, low), np.where(steps < 0, roots, high)

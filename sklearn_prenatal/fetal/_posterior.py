@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
 
 from ._curves import Curve, Points, Tangent
 
@@ -75,9 +74,7 @@ class Update(NamedTuple):
 def blocks(n_rows: int, n_points: int) -> list[slice]:
     """Divide the pregnancies into blocks of a bounded number of points."""
     size = _BLOCK_POINTS // n_points + 1
-    if n_rows > size:  # for a few rows, gen_batches' argument checks would be felt
-        return list(gen_batches(n_rows, size))
-    return [slice(0, n_rows)] if n_rows else []
+    return [slice(first, first + size) for first in range(0, n_rows, size)]
 
 
 def inverse_cholesky(gram: NDArray) -> NDArray:

@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from ..standards._formulas import FORMULAS
 from ..standards._pairing import formulas_like
-from ..tables import Encoding, Table, encode_covariates, read_input, repeated_id, scan_pairs
+from ..tables import (
+    Encoding,
+    Table,
+    check_aligned,
+    encode_covariates,
+    r2_where_known,
+    read_input,
+    read_target,
+    repeated_id,
+    scan_pairs,
+)
 from ._chart_model import as_chart
 from ._curves import Points
 from ._efw import EFWTransformer
@@ -95,3 +105,13 @@ def read_records(table: Table, encoding: Encoding) -> Records:
     delivery = read.get("ga_delivery", np.full(len(table), np.nan))
     covariates = encode_covariates(table, encoding).T if encoding else np.empty((0, len(table)))
     return Records(read["ga"].T, read["efw"].T, delivery, covariates)
+
+
+def score_births(table: Table, y: Any, predicted: NDArray, sample_weight: Any) -> float:
+    """Return R squared over the pregnancies of `table` whose birth weight `y` is usable."""
+    check_aligned(X=table, sample_weight=sample_weight)
+    weeks = (
+        table.inspect([], ["ga_delivery"])[0]["ga_delivery"] if table.has("ga_delivery") else None
+    )
+    births = read_target(y, table, "birth_weight", ga_delivery=weeks)
+    return r2_where_known(births, predicted, sample_weight)

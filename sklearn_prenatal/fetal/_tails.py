@@ -25,7 +25,7 @@ from scipy.special import log_ndtr
 from ._posterior import Linearised, Population, inverse_cholesky
 
 _WILD_DENSITY = 0.5  # of a mistyped ln weight
-_PLAIN_MISFIT = 9  # a fetus whose squared z-scores sum to less has no point worth doubting
+_PLAIN_MISFIT = 12  # a fetus whose squared z-scores sum to less has no point worth doubting
 
 
 class Components(NamedTuple):

@@ -8,8 +8,6 @@ Misdated pairs would bend any such curve, so `find_outliers` marks them first.
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-lazy from statsmodels.robust.norms import HuberT
-lazy from statsmodels.robust.robust_linear_model import RLM
 
 from .._numerics.splines import restricted_cubic_basis
 from ..tables import MEASURES, dated_by
@@ -175,7 +173,8 @@ def _median_and_spread(
     """Alternate a log-linear fit of the absolute residuals r with Huber regression.
 
     The spread s = exp(spread_design @ g) solves spread_design' (min(|r| / s, 4) - 1) = 0 by
-    Fisher scoring. The cap keeps a misdated birth from widening its whole age.
+    Fisher scoring. The cap keeps a misdated birth from widening its whole age. The regression is
+    by reweighted least squares, where statsmodels' RLM would take a second to import.
     """
     coef = _least_squares(design, y)
     residuals = abs(y - design @ coef)
@@ -188,11 +187,10 @@ def _median_and_spread(
             relative = np.minimum(residuals / np.exp(spread_design @ spread_coef), 4)
             spread_coef += _least_squares(spread_design, relative - 1)
         spread = np.exp(spread_design @ spread_coef)
-        huber = RLM(y / spread, design / spread[:, None], HuberT(_HUBER), hasconst=False)
-        coef = huber.fit(
-            start_params=coef, start_scale=1.0, update_scale=False, conv="coefs", tol=1e-4
-        ).params
-        residuals = abs(y - design @ coef)
+        for _ in range(3):
+            roots = 1 / np.sqrt(spread * np.maximum(residuals / _HUBER, spread))
+            coef = _least_squares(design * roots[:, None], y * roots)
+            residuals = abs(y - design @ coef)
     return coef, spread_coef
 
 

@@ -66,3 +66,17 @@ def test_a_classifiers_fold_is_its_fit(options, cohort):
     assert not hasattr(model, "classes_")
     model.fit(X.iloc[TRAIN], y[TRAIN], birth_weight=grams[TRAIN])
     assert_allclose(fold.probability(TEST, 1), model.predict_proba(X.iloc[TEST])[:, 1], atol=0.02)
+
+
+@pytest.mark.parametrize("curve", ["spline", "logistic", "quadratic"])
+def test_held_out_weights_do_not_reach_their_predictions(curve, weighed):
+    X, y = weighed[0], weighed[1].to_numpy()
+    test, train = np.split(np.arange(400), [40])
+    # One covariate is seen only in a held-out row, and another also in two training rows.
+    X = X.assign(unseen=np.arange(400) == 0, rare=np.isin(np.arange(400), [1, 50, 51]))
+    heavier = np.where(np.arange(400) < 2, 1.3 * y, y)
+    for covariates, rows in [(["rare"], train), (["rare", "unseen"], train), ([], train // 2 * 2)]:
+        model = MixedEffectsBirthWeight(curve, covariates=covariates)
+        alone = clone(model).set_params(covariates=covariates[:1]).fit(X.iloc[rows], y[rows])
+        fold = next(fit_folds(model, X, heavier, [rows]))
+        assert_allclose(fold.predict(test), alone.predict(X.iloc[test]), rtol=0.005)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
@@ -14,7 +16,11 @@ from sklearn_prenatal import (
     pipeline,
 )
 from sklearn_prenatal.exceptions import FallbackWarning, InvalidValueWarning
-from sklearn_prenatal.fetal import BirthWeightOutcome, birth_weight_outcome
+from sklearn_prenatal.fetal import (
+    BirthWeightOutcome,
+    LastWeightCarriedForward,
+    birth_weight_outcome,
+)
 from sklearn_prenatal.plots import GrowthCurveDisplay
 from sklearn_prenatal.standards import GrowthChart
 from sklearn_prenatal.tables import AsOf
@@ -255,3 +261,14 @@ def test_a_birth_effect_that_cannot_be_left_out_is_told(cohort):
     model = regressor().set_params(mixedeffectsbirthweight__birth_effect=False)
     with pytest.warns(FallbackWarning, match="birth_effect=False needs delivery dates"):
         model.fit(X.drop(columns="ga_delivery_weeks"), grams)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_prenatal.exceptions.PrenatalWarning")
+@pytest.mark.parametrize("model", [MixedEffectsBirthWeight(), LastWeightCarriedForward()])
+def test_a_score_reads_the_weights_as_a_fit_does(model, weighed):
+    X, y = weighed
+    model = clone(model).fit(X, y)
+    expected = r2_score(y[10:], model.predict(X[10:]))
+    assert model.score(X, y.mask(np.arange(400) < 10, 0)) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="different orders"):
+        model.score(X, y[::-1])
