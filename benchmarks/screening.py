@@ -12,11 +12,10 @@ import numpy as np
 from _timing import peak_megabytes, print_table, seconds
 from sklearn.base import clone
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
-from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_prenatal import LikelihoodRatioRiskModel, MoMTransformer
+from sklearn_prenatal import LikelihoodRatioRiskModel
 from sklearn_prenatal.datasets import make_screening_cohort
 from sklearn_prenatal.exceptions import PrenatalWarning
 from sklearn_prenatal.screening import gaussian_parameters, robustness_study
@@ -59,7 +58,7 @@ def scoring(size):
             ("array of log MoMs", train_logs, logs, on_array, ">= 2"),
             ("array, 10% missing", train_logs, gappy_logs, on_array, ">= 1"),
             ("table of MoMs", train[names], moms, on_table, ">= 2"),
-            ("table, 10% missing", train[names], gappy, on_table, ">= 1"),
+            ("table, 10% missing", train[names], gappy, on_table, ">= 1.2"),
             ("table, with a prior from each age", train, complete, on_table, ""),
         ]:
             job = partial(LikelihoodRatioRiskModel().fit(seen, y).predict_proba, X)
@@ -77,26 +76,6 @@ def study():
     yield "the 2 populations that it really draws", ours, 2 * one, ours / (2 * one), ""
 
 
-def one_row():
-    cohort = make_screening_cohort(2000, affected_share=0.3, raw=True, random_state=0)
-    y, row = cohort.pop("karyotype") != "euploid", cohort[:1]
-    ridge = make_pipeline(StandardScaler(), Ridge()).fit(cohort, y)
-    peer = cpu_seconds(partial(ridge.predict, row), 200)
-    own = make_pipeline(MoMTransformer(), LikelihoodRatioRiskModel()).fit(cohort, y)
-    for name, method, X in [
-        ("prc3", LikelihoodRatioRiskModel.from_published("prc3").predict_proba, row),
-        (
-            "fmf_combined",
-            LikelihoodRatioRiskModel.from_published("fmf_combined").predict_proba,
-            row,
-        ),
-        ("MoMTransformer", own[0].transform, row),
-        ("fitted model", own[1].predict_proba, own[0].transform(row)),
-    ]:
-        ours = cpu_seconds(partial(method, X), 200)
-        yield name, 1000 * ours, 1000 * peer, ours / peer, "<= 3"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pregnancies", type=int, default=1_000_000)
@@ -105,7 +84,6 @@ def main():
     header = ["Markers", f"predict_proba, {size:,} rows", "Ours, s", "QDA, s", "Speed-up", "Target"]
     print_table([*header, "Peak MB"], scoring(size))
     print_table(["FN3 study, against drawing", "Ours, s", "Drawing, s", "Ratio", "Target"], study())
-    print_table(["One row", "Ours, ms", "Scaler and ridge, ms", "Ratio", "Target"], one_row())
 
 
 if __name__ == "__main__":

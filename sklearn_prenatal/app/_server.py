@@ -22,7 +22,12 @@ _DRAWING = ThreadPoolExecutor(max_workers=1)
 
 
 def create_app() -> App:
-    """Return the explorer as a Shiny application, for ``shiny run``."""
+    """Return the explorer as a Shiny application, for ``shiny run``.
+
+    See Also
+    --------
+    serve : Start the explorer directly.
+    """
     page = _TEMPLATES.get_template("page.html").render(
         model=MODEL, main_fields=MAIN_FIELDS, further_fields=FURTHER_FIELDS, settings=SETTINGS
     )
@@ -38,6 +43,10 @@ def serve(port: int, launch_browser: bool) -> None:
         The port on 127.0.0.1; 0 picks a free one.
     launch_browser : bool
         Whether to open the page in the default browser.
+
+    See Also
+    --------
+    create_app : The application that this serves.
     """
     # Shiny types run_app as optional, because a browser's own Python lacks it.
     run_app(create_app(), "127.0.0.1", port, launch_browser=launch_browser, dev_mode=False)  # type: ignore[misc]

@@ -47,7 +47,7 @@ def report_risks(options: argparse.Namespace) -> None:
     counts = report["status"].value_counts()
     tally = ", ".join(f"{counts.get(key, 0):,} {word.lower()}" for key, word in _STATUSES.items())
     summary = [f"Women: {len(report):,} ({tally}).", _basis(options, model)]
-    if options.age_format == "exact" and _has_whole_ages(table):
+    if isinstance(model.prior_, str) and options.age_format == "exact" and _has_whole_ages(table):
         summary.append(
             "Maternal ages are whole numbers, and were taken as exact. If they are completed "
             "years, older women's risks are a little too low: give --age-format completed."
@@ -57,9 +57,9 @@ def report_risks(options: argparse.Namespace) -> None:
     print(f"{options.file.name}:")
     print_table(columns)
     print("", *summary, "", *audited[0].paragraphs, sep="\n")
-    sections = [Section("Results", summary), *audited]
+    sections = [Section("Results", summary)]
     sections += [_listed(status, ids, report) for status in ("positive", "no result")]
-    sections.append(Section("How the file was read", table=columns))
+    sections += [*audited, Section("How the file was read", table=columns)]
     paths = [results_path(options, name) for name in ("risks.csv", "report.html")]
     write_csv(pd.concat([ids, report], axis=1), paths[0])
     write_report("Trisomy screening", options.file.name, sections, paths[1])

@@ -64,6 +64,11 @@ def make_screening_cohort(
         One row per pregnancy: ``maternal_age`` (exact, at the test), ``maternal_weight`` (kg),
         ``crl`` (mm), the markers and ``karyotype``.
 
+    See Also
+    --------
+    sklearn_prenatal.LikelihoodRatioRiskModel : The risks of these pregnancies.
+    sklearn_prenatal.screening.audit : A laboratory's audit of them.
+
     Examples
     --------
     >>> from sklearn_prenatal.datasets import make_screening_cohort

@@ -46,6 +46,11 @@ class RobustnessStudy:
         The risk that gives the false-positive rate.
     risk_at : str
         The time to which the risks refer.
+
+    See Also
+    --------
+    robustness_study : Make one.
+    sklearn_prenatal.plots.RobustnessDisplay : Draw several.
     """
 
     table: pd.DataFrame
@@ -94,6 +99,11 @@ def robustness_study(
     Returns
     -------
     RobustnessStudy
+
+    See Also
+    --------
+    audit : The effect of a marker that reads wrongly in every pregnancy.
+    count_meaningless_risks : Very low risks among real affected pregnancies.
 
     Examples
     --------
@@ -219,6 +229,10 @@ def count_meaningless_risks(
     Returns
     -------
     int
+
+    See Also
+    --------
+    robustness_study : The same count in simulated populations.
     """
     RISK.check("below", below)
     check_aligned(X=X, y=y)

@@ -150,6 +150,7 @@ def test_no_text_in_any_field_is_ignored(model):
         ".",
         "n/a",
         "abc",
+        "03",
         "1,2,3",
         "2 5",
         "-1",

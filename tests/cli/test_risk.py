@@ -110,3 +110,15 @@ def test_a_parameter_file_that_is_no_json_is_named(run, tmp_path):
     (tmp_path / "own.json").write_text('{"format_version": 1,')
     with pytest.raises(SystemExit, match=r"own\.json is not JSON"):
         run(BATCH, "--parameters", str(tmp_path / "own.json"))
+
+
+def test_own_priors_and_completed_years_reach_the_model(run):
+    women = pd.DataFrame({"maternal_age": [41, 30], "crl": 62, "nt": 1.7, "own": [0.001, 0.1]})
+    for flags, options in [
+        (["--age-format", "completed"], {"age_format": "completed"}),
+        (["--prior", "own"], {"prior": "own"}),
+    ]:
+        risks, page = run(women, *flags)
+        model = LikelihoodRatioRiskModel.from_published("fmf_combined", **options)
+        assert_allclose(risks["risk_t21"], model.report(women)["risk_t21"])
+        assert "taken as exact" not in page

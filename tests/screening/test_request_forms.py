@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from sklearn_prenatal import LikelihoodRatioRiskModel, MoMTransformer, pipeline
@@ -68,14 +67,14 @@ def test_a_consistent_form_has_a_result(fmf, cells):
 
 
 @pytest.mark.parametrize("has_own_medians", [False, True])
-def test_a_mom_among_concentrations_does_not_reassure(fmf, has_own_medians):
-    X = make_screening_cohort(300, raw=True, random_state=0).drop(columns="karyotype")
-    model = fmf
+def test_a_mom_among_concentrations_does_not_reassure(has_own_medians):
+    X = make_screening_cohort(300, parameters="prc3", affected_share=0.3, random_state=0)
+    y, model = X.pop("karyotype"), LikelihoodRatioRiskModel.from_published("prc3")
     if has_own_medians:
-        model = make_pipeline(MoMTransformer(["pappa", "free_bhcg"]), clone(fmf)).fit(X)
-    X.loc[0] = pd.Series(WOMAN | {"maternal_age": 42, "pappa": 4, "free_bhcg": 150})
+        model = make_pipeline(MoMTransformer(), LikelihoodRatioRiskModel()).fit(X, y)
+    X.loc[0] = pd.Series(WOMAN | {"maternal_age": 36, "pappa": 1, "free_bhcg": 150})
     assert pipeline.report(model, X).loc[0, "status"] == "positive"
-    X.loc[0, "free_bhcg"] = 3.5
+    X.loc[0, "free_bhcg"] = 3
     row = pipeline.report(model, X).loc[0]
     assert row["status"] == "no result"
     assert "MoM?" in row["notes"]

@@ -68,6 +68,11 @@ class Audit:
         The condition whose detection is given.
     level : float
         The coverage of each interval.
+
+    See Also
+    --------
+    audit : Make one.
+    sklearn_prenatal.plots.AuditDisplay : Draw one.
     """
 
     medians: pd.DataFrame

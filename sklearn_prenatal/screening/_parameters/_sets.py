@@ -36,6 +36,11 @@ def published_parameters(name: str) -> Parameters:
     dict
         A fresh copy, which you may edit and pass to `LikelihoodRatioRiskModel`.
 
+    See Also
+    --------
+    gaussian_parameters : A set from a paper's table.
+    save_parameters : Write a set as JSON.
+
     Examples
     --------
     >>> published_parameters("fmf_combined")["blocks"][0]["source"]
@@ -72,6 +77,11 @@ def gaussian_parameters(
     -------
     dict
         A parameter set for `LikelihoodRatioRiskModel`.
+
+    See Also
+    --------
+    published_parameters : The sets that ship with the library.
+    save_parameters : Write a set as JSON.
 
     Examples
     --------
@@ -158,6 +168,10 @@ def load_parameters(path: str | PathLike) -> Parameters:
     -------
     dict
         A parameter set for `LikelihoodRatioRiskModel.from_parameters`.
+
+    See Also
+    --------
+    save_parameters : Write such a file.
     """
     text = Path(path).read_text(encoding="utf-8-sig")
     try:
