@@ -130,7 +130,7 @@ class BaseEnsemble(Estimator, ABC):
         if is_classifier(self):
             target = (y == self.pos_label_).astype(float)
         else:  # what a member takes for missing must not set the weights
-            ignored = np.any([ignored_targets(job.member, X, y) for job in jobs.values()], axis=0)
+            ignored = np.any([ignored_targets(job.member, job.X, y) for job in jobs.values()], 0)
             target, weight = np.where(ignored, 0, y), weight * ~ignored
         rows = np.concatenate([test for _, test in splits])
         target, weight = target[rows], weight[rows]

@@ -8,16 +8,17 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.metrics import accuracy_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from .._base import Estimator
+from .._folds import ignored_targets
 from .._validation import FLAG, SHARE, one_of
 from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning
 from ..pipeline import last_step, predict_interval
-from ..tables import check_aligned
+from ..tables import as_labels, check_aligned, r2_where_known
 from ._base import LEAST_PROBABILITY, BaseEnsemble, clipped_logit
 from ._features import show
 from ._intervals import intervals, learn_errors
@@ -180,10 +181,16 @@ class SuperLearnerStacker(BaseEnsemble):
         return intervals(self._errors, predictions, self._member_reaches(X), level)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy, or for regressors the coefficient of determination."""
-        metric = accuracy_score if is_classifier(self) else r2_score
+        """Return the accuracy, or for regressors R squared over the rows whose `y` is known."""
         check_aligned(X=X, y=y, sample_weight=sample_weight)
-        return metric(y, self.predict(X), sample_weight=sample_weight)
+        predicted = self.predict(X)
+        if is_classifier(self):
+            return accuracy_score(as_labels(y), predicted, sample_weight=sample_weight)
+        real = column_or_1d(y, dtype=float)
+        with collect_warnings():  # predicting has told of these rows
+            shown = show(self, X, self.named_estimators_)
+        ignored = [ignored_targets(m, shown[n], real) for n, m in self.named_estimators_.items()]
+        return r2_where_known(np.where(np.any(ignored, 0), np.nan, real), predicted, sample_weight)
 
     def _combine(self, X: ArrayLike) -> NDArray:
         return self._regression(self._responses(X))

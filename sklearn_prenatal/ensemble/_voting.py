@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from .._validation import one_of
 from .._warnings import warn
 from ..exceptions import FallbackWarning
-from ..tables import check_aligned
+from ..tables import TableClassifierMixin
 from ._base import BaseEnsemble, clipped_logit
 from ._splits import Splits
 
 
-class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
+class PenalizedVotingClassifier(TableClassifierMixin, BaseEnsemble):
     """Select voters by penalised logistic regression, and average their probabilities.
 
     The regression is of the label on the members' out-of-fold logits or hard votes, with no
@@ -128,11 +128,6 @@ class PenalizedVotingClassifier(ClassifierMixin, BaseEnsemble):
     def predict(self, X: ArrayLike) -> NDArray:
         """Return the class with more than half of the vote."""
         return self._likelier_class(self.predict_proba(X))
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy."""
-        check_aligned(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)
 
     def _choose_loss(self) -> str:
         return "zero-one" if self.voting == "hard" else "logistic"

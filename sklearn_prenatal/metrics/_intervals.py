@@ -1,20 +1,26 @@
 """Estimates with confidence limits, and the table that holds them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtr, stdtrit
-lazy from statsmodels.stats.proportion import proportion_confint
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
 type Row = tuple[float, float, float]
 UNDEFINED: Row = (np.nan, np.nan, np.nan)
 
 
+@lru_cache
+def _labels(*names: str) -> pd.Index:
+    """pandas takes longer to build an index of words than most statistics take."""
+    return pd.Index(names)
+
+
 def as_report(rows: dict[str, Row]) -> pd.DataFrame:
     values = np.array(list(rows.values()), dtype=float)
-    return pd.DataFrame(values, index=list(rows), columns=["estimate", "lower", "upper"])
+    return pd.DataFrame(values, _labels(*rows).view(), _labels("estimate", "lower", "upper").view())
 
 
 def as_curve(index: pd.Index, estimate: NDArray, lower: NDArray, upper: NDArray) -> pd.DataFrame:
@@ -62,8 +68,10 @@ def share_rows(samples: Sequence[NDArray], level: float) -> list[Row]:
     """Each sample's share of true values, with exact (Clopper-Pearson) limits."""
     counts, sizes = np.transpose([(np.count_nonzero(hits), len(hits)) for hits in samples])
     totals = np.maximum(sizes, 1)
-    limits = proportion_confint(counts, totals, alpha=1 - level, method="beta")
-    rows = zip(counts / totals, *limits, strict=True)
+    tail, others = (1 - level) / 2, totals - counts
+    lower = np.where(counts > 0, betaincinv(counts, others + 1, tail), 0.0)
+    upper = np.where(others > 0, betaincinv(counts + 1, others, 1 - tail), 1.0)
+    rows = zip(counts / totals, lower, upper, strict=True)
     return [row if size else UNDEFINED for row, size in zip(rows, sizes, strict=True)]
 
 

@@ -1,7 +1,10 @@
 """Displays in the style of scikit-learn."""
 
+lazy from ._agreement import BlandAltmanDisplay
 lazy from ._audit import AuditDisplay
+lazy from ._calibration import CalibrationCurveDisplay
 lazy from ._centile_chart import CentileChartDisplay
+lazy from ._decision import DecisionCurveDisplay
 lazy from ._forest import ForestDisplay
 lazy from ._gestational_age import GestationalAgeAgreementDisplay, GestationalAgeResidualDisplay
 lazy from ._growth_curves import GrowthCurveDisplay
@@ -15,7 +18,6 @@ lazy from ._roc import (
     ThresholdByTimeDisplay,
 )
 lazy from ._roc_samples import PlannedVisitDisplay, StageFitDisplay
-lazy from ._validation import BlandAltmanDisplay, CalibrationCurveDisplay, DecisionCurveDisplay
 
 __all__ = [
     "AUCByTimeDisplay",

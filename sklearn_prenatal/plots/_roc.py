@@ -1,11 +1,12 @@
 """Plots of a placement-value ROC model."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
@@ -95,7 +96,7 @@ class ROCByTimeDisplay:
         ax.plot([0, 1], [0, 1], ":", color="grey")
         ax.set(xlabel="False-positive rate (1 - specificity)", ylabel="Sensitivity", aspect="equal")
         legend = ax.legend(loc="lower right")
-        self.figure_.draw_without_rendering()
+        cast(Figure, ax.get_figure(root=True)).draw_without_rendering()
         box = legend.get_window_extent().transformed(ax.transData.inverted())
         beside = self.curves.index.get_level_values("fpr") >= box.x0
         if box.y1 > self.curves["lower"][beside].min():  # it would hide a curve

@@ -67,7 +67,8 @@ class PlannedVisitDisplay:
     def _plot_times(self, ax: Axes) -> None:
         planned, time = self.samples.columns[:2]
         for k, (visit, times) in enumerate(self.samples.groupby(planned)[time]):
-            real, style = times.dropna(), {"color": f"C{k}", "label": f"{visit:g}"}
+            real = times.dropna()
+            style: dict[str, Any] = {"color": f"C{k}", "label": f"{visit:g}"}
             if real.nunique() < 2:  # one time has no density
                 ax.vlines(real.unique(), 0, 1, transform=ax.get_xaxis_transform(), **style)
                 continue

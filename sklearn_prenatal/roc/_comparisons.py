@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from .._progress import progress
 from .._warnings import collect_warnings
 from ..tables import read_classes, repeated_id
 from ._cohort import without_outliers_by_time
@@ -103,15 +104,21 @@ def compare_specifications(
     DataFrame
         The ``scale`` (transformation or link), ``mean_deviance``, ``p_d`` and ``dic``, indexed
         by stage, degree and variance. Within a stage, the lowest ``dic`` is best.
+
+    See Also
+    --------
+    paper_models : The models of the paper's Table 7.
     """
     if model.time is None or model.categorical_time:
         raise ValueError("Degrees and variances can be compared only for a continuous time.")
     # One seed, so that Stage 2's candidates meet exactly the same placement values.
     seed = check_random_state(model.random_state).randint(2**31 - 1)
     model = clone(model).set_params(n_bootstrap=0, monotone=False, random_state=seed)
+    model.set_params(roc_variance="constant")  # the quickest Stage 2, until its own turn
     rows = {}
     for stage, name in enumerate(["reference", "roc"], start=1):
-        for degree, variance in specifications:
+        title = f"Comparing Stage {stage}"
+        for degree, variance in progress(specifications, title, len(specifications), unit="fit"):
             model.set_params(**{f"{name}_degree": degree, f"{name}_variance": variance})
             dic = model.fit(X, y, groups).dic_.loc[stage].to_dict()
             scale = model.specification_["marker_transform"] if stage == 1 else model.link

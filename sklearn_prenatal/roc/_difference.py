@@ -21,7 +21,7 @@ from ._curves import curves_at, link_scores
 from ._estimator import PlacementValueROC, Training
 from ._queries import OwnTimes, read_at
 from ._reference import scores
-from ._regression import Parameters, Stage, batches
+from ._regression import Parameters, Stage, batches, count_draws
 from ._terms import times_across
 
 _MODEL = instance_of(PlacementValueROC, "a PlacementValueROC")
@@ -133,7 +133,7 @@ def _paired_aucs(
         ]
     aucs = np.empty((2, len(queries[0][0]), n))
     n_samples = max(len(regression.design) for own in trainings for regression in own[:2])
-    for part in batches(n, n_samples):
+    for part in batches(n, n_samples, "Resampling both models"):
         size = part.stop - part.start
         controls = _shared_counts([own.control_subjects for own in trainings], size, rng)
         cases = _shared_counts([own.case_subjects for own in trainings], size, rng)
@@ -147,7 +147,7 @@ def _shared_counts(subjects: list[NDArray], size: int, rng: RandomState) -> Iter
     """Resample the subjects of either model, and yield how often each model's own were drawn."""
     everyone = np.union1d(*subjects)
     n = len(everyone)
-    counts = np.array([np.bincount(row, minlength=n) for row in rng.randint(n, size=(size, n))])
+    counts = count_draws(rng.randint(n, size=(size, n)))
     for own in subjects:
         drawn = counts[:, np.searchsorted(everyone, own)]
         drawn[~drawn.any(axis=1)] = 1  # a rarely measured marker may be missed altogether

@@ -2,28 +2,29 @@
 
 A fit reads its samples (`_samples`, `_cohort`), models the controls (`_reference`), and then the
 cases' placement values (`_placements`). Both stages choose their terms in `_terms` and are fitted
-by `_regression`. `_curves` turns the posterior into ROC curves.
+by `_regression`. `_curves` turns the posterior into ROC curves, `_thresholds` into cut-offs, and
+`_residuals` checks the fit.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, logit, ndtr, ndtri
-from sklearn.base import ClassifierMixin
+from scipy.special import expit, logit, ndtr
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import Estimator
+from .._progress import is_watched
 from .._validation import FLAG, NONE, SHARE, TEXT, instance_of, integer, number, one_of
 from .._warnings import warn
-from ..exceptions import FallbackWarning, MissingDataWarning
-from ..tables import AgeFormat, read_classes
+from ..exceptions import MissingDataWarning
+from ..tables import AgeFormat, TableClassifierMixin, read_classes
 from ._cohort import gather_cohort, gather_placements
 from ._curves import Curves, curves_at, link_scores, summarise, summarise_curves
 from ._placements import (
@@ -37,9 +38,11 @@ from ._placements import (
 )
 from ._queries import OwnTimes, covariates_at, read_at
 from ._reference import TRANSFORMS, Reference, fit_reference, marker_at, on_scale, scores
-from ._regression import N_CHAINS, Parameters, Regression, mean_and_sd, total_sd
+from ._regression import N_CHAINS, Parameters, Regression
+from ._residuals import sample_residuals, stage_ranges
 from ._samples import Samples, read_samples
-from ._terms import MAX_DEGREE, Group, choose_terms, covered, term_names, times_across
+from ._terms import MAX_DEGREE, Group, choose_terms, term_names, times_across
+from ._thresholds import cutoffs_at, youden_cutoffs
 
 # The sign of the placement values' slope, which falls where the AUC rises.
 _SLOPE_SIGNS = {False: 0, True: -1, "increasing": -1, "decreasing": 1}
@@ -60,7 +63,7 @@ class Training(NamedTuple):
     case_subjects: NDArray
 
 
-class PlacementValueROC(ClassifierMixin, Estimator):
+class PlacementValueROC(TableClassifierMixin, Estimator):
     """Estimate a marker's ROC curve at any time and covariates, from repeated samples.
 
     Stage 1 models the marker among the controls. A case's placement value is the share of
@@ -139,7 +142,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
     on_invalid : {"warn", "raise"}, default="warn"
         Whether impossible values are treated as missing with a warning, or are an error.
     verbose : bool, default=False
-        Show PyMC's progress.
+        Show PyMC's progress even in a log. A terminal or notebook sees that of any long fit.
     random_state : int, RandomState instance or None, default=None
         Seed.
 
@@ -194,6 +197,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
     """
 
     _reference: Reference | None  # None after fit_placement_values
+    _encodings: dict[str, list]
 
     __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_rules: ClassVar = {
@@ -369,7 +373,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
             samples.refuse_unjoined_rows()
         self._marker_unit, self._time_is_ga = samples.marker_unit, samples.time_is_ga
         self._reference = None
-        self._encodings: dict[str, list] = {}
+        self._encodings = {}
         self._link = self.link
         seed = check_random_state(self.random_state).randint(2**31 - 1, size=4)
         return samples, np.random.default_rng(seed)
@@ -385,7 +389,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         sign, reference, nuts = _SLOPE_SIGNS[self.monotone], self._reference, None
         if self.sampler == "nuts":
             nuts = {"names": names, "t_errors": self.errors == "t"}
-            nuts |= {"priors": self.priors or {}, "verbose": self.verbose}
+            nuts |= {"priors": self.priors or {}, "verbose": self.verbose or is_watched()}
         self._placements = stage = fit_placements(regression, sign, self.n_draws, rng, nuts)
         self._fixed_draws = posterior = tabulate_draws(stage["draws"], names, N_CHAINS)
         if reference and markers and self.n_bootstrap and self.sampler == "gibbs":
@@ -497,9 +501,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
         take the controls' average.
         """
         SHARE.check("specificity", specificity)
-        index, rows = self._reference_rows(at)
-        draws, score = self._fitted_reference()["stage"]["draws"], ndtri(specificity)
-        return summarise((self._marker_at(draws, score, *row) for row in rows), index, level)
+        return cutoffs_at(self, at, specificity, level)
 
     def youden_threshold(self, at: Any = None, *, level: float = 0.95) -> pd.DataFrame:
         """Return the cut-off with the greatest sum of sensitivity and specificity.
@@ -521,23 +523,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
             column at fit. Beside them are the posterior means of its ``sensitivity`` and
             ``specificity``, and of their sum less one, the ``youden`` index.
         """
-        reference, (index, rows) = self._fitted_reference(), self._reference_rows(at)
-        # Each draw of Stage 2 goes with the resample of Stage 1 that it was drawn under.
-        own, n = cast(dict[str, NDArray], reference["stage"]["draws"]), len(self.posterior_)
-        paired = np.arange(n) * len(own["coef"]) // n
-        draws = cast(Parameters, {name: values[paired] for name, values in own.items()})
-        cutoffs, rates, n_useless = [], [], 0
-        for curve, row in zip(self._curves(at)[1], rows, strict=True):
-            score, sensitivity = curve.youden()
-            cutoffs.append(self._marker_at(draws, score[:, None], *row))
-            rates.append((sensitivity.mean(), ndtr(score).mean()))
-            n_useless += curve.mean.mean() >= 0
-        if n_useless:
-            message = f"At {n_useless} of {len(index)} points the AUC is not above 0.5"
-            warn(f"{message}, so no cut-off is of use there. Check direction.", FallbackWarning)
-        table = summarise(cutoffs, index, level)
-        table[["sensitivity", "specificity"]] = np.reshape(rates, (-1, 2))
-        return table.assign(youden=table["sensitivity"] + table["specificity"] - 1)
+        return youden_cutoffs(self, at, level)
 
     def threshold_by_time(
         self, specificity: float | None = None, *, level: float = 0.95
@@ -634,22 +620,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
             probit or logit of the placement value. Residuals are in SDs from the population's
             mean, and standard normal under the model with normal errors.
         """
-        reference, stage = self._fitted_reference(), self._placements
-        samples = read_samples(self, X)
-        is_case = read_classes(y, samples.table, self.pos_label_)[2]
-        usable = samples.usable_for(reference["stage"]["terms"])
-        usable[is_case] &= covered(stage["terms"], samples.times[is_case])
-        rows, time = np.nonzero(usable)[0], samples.times[usable]
-        score, cases = self._scores(reference, samples, usable), is_case[rows]
-        covariates = samples.covariates(self._encodings["roc"], is_case)[rows[cases]]
-        mean, relative = mean_and_sd(stage["terms"], stage["point"], time[cases], covariates)
-        residual = reference["sign"] * score
-        linked = link_scores(score[cases], self._link)
-        residual[cases] = (linked - mean) / (relative * total_sd(stage["point"]))
-        observed = samples.markers[usable] / self._marker_unit
-        observed[cases] = linked
-        table = pd.DataFrame({"row": rows, "stage": 1 + cases, "time": time})
-        return table.assign(observed=observed, residual=residual)
+        return sample_residuals(self, X, y)
 
     def fitted_ranges(self, level: float = 0.95) -> pd.DataFrame:
         """Return where each stage expects its samples, across its times and at average covariates.
@@ -666,18 +637,7 @@ class PlacementValueROC(ClassifierMixin, Estimator):
             :meth:`residuals`, indexed by ``stage`` and ``time``.
         """
         SHARE.check("level", level)
-        reference, ranges = self._fitted_reference(), {}
-        score = ndtri([[0.5], [(1 - level) / 2], [(1 + level) / 2]])
-        for stage, name in [(reference["stage"], "reference"), (self._placements, "roc")]:
-            point, time = stage["point"], times_across(stage["terms"])
-            average = covariates_at(self, None, self._encodings[name], len(time))
-            if name == "reference":
-                values = self._marker_at(point, reference["sign"] * score, time, average)
-            else:
-                mean, relative = mean_and_sd(stage["terms"], point, time, average)
-                values = mean + score * relative * total_sd(point)
-            ranges[name] = pd.DataFrame(values.T, time, ["median", "lower", "upper"])
-        return pd.concat(ranges.values(), keys=[1, 2], names=["stage", "time"])
+        return stage_ranges(self, level)
 
     def _fitted_reference(self) -> Reference:
         check_is_fitted(self)
@@ -692,12 +652,6 @@ class PlacementValueROC(ClassifierMixin, Estimator):
 
     def _marker_at(self, draws: Parameters, score: NDArray, *rows: NDArray) -> NDArray:
         return marker_at(self._fitted_reference(), draws, score, *rows) / self._marker_unit
-
-    def _reference_rows(self, at: Any) -> tuple[pd.Index, Iterator[tuple[NDArray, NDArray]]]:
-        """Return the index of a result, and Stage 1's time and covariates for each of its rows."""
-        terms, encoding = self._fitted_reference()["stage"]["terms"], self._encodings["reference"]
-        index, time, covariates = read_at(self, at, terms, encoding, self._time_is_ga)
-        return index, zip(time[:, None], covariates[:, None], strict=True)
 
     def _curves(self, at: Any) -> tuple[pd.Index, Iterator[Curves]]:
         check_is_fitted(self)

@@ -49,7 +49,7 @@ def fit_placements(
         stage = regression.stage(regression.parameters(flat, df=flat[:, -1]), float(deviance))
     residuals = regression.residuals(stage["point"]["coef"])[:, None]
     sd_coefs = stage["draws"]["sd_coef"]
-    for part in batches(len(sd_coefs), len(residuals)):
+    for part in batches(len(sd_coefs), len(residuals), "Resampling cases"):
         sd_coefs[part] = _draw_sd_coef(regression, residuals, part.stop - part.start, rng)
     return stage
 
@@ -72,7 +72,7 @@ def pool_resamples(
     each = -(-n_draws // n_resamples)
     chains, sd_coefs = [], []
     gram_size = (len(regression.size_classes()[0]) + 1) * (p + 1) ** 2
-    for part in batches(n_resamples, max(n, gram_size)):
+    for part in batches(n_resamples, max(n, gram_size), "Sampling Stage 2"):
         parameters = cast(Parameters, {name: draws[part] for name, draws in resamples.items()})
         case_scores = scores(reference, parameters, cases.values, cases.time, cases.covariates)
         linked = link_scores(case_scores, link)

@@ -3,7 +3,7 @@
 Dividing each sample by its relative SD s(t) leaves the model of `_terms` with constant variances.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -13,12 +13,14 @@ from scipy.special import softmax
 from scipy.stats import t as student
 from sklearn.utils import gen_batches
 
+from .._progress import progress
 from ._terms import Group, InitialFit, Terms, column_scales, mean_terms, relative_sd, sd_terms
 lazy from . import _gibbs
 
 N_CHAINS = 4
 _N_WARMUP = 50
 _BATCH_NUMBERS = 2_000_000  # the most numbers in a working array
+_CACHE_SHARE = 50  # batches this many times smaller suit scattered writes
 
 
 class Parameters(TypedDict):
@@ -170,7 +172,10 @@ class Regression(NamedTuple):
         residuals = self.residuals(point["coef"])
         coef, variance = self._refit_mean(point, residuals, counts), np.mean(residuals**2)
         if responses is None:
-            squares, parts = residuals[:, None] ** 2 / variance, batches(*counts.shape)
+            squares, parts = (
+                residuals[:, None] ** 2 / variance,
+                batches(len(counts), counts.shape[1], "Refitting SDs"),
+            )
             refits = [self.refit_sd(counts[part], squares) for part in parts]
             level, sd_coef = map(np.concatenate, zip(*refits, strict=True))
         else:
@@ -200,7 +205,9 @@ class Regression(NamedTuple):
         weighted = design - shrunk.repeat(sizes, axis=0)
         columns = np.column_stack([design, residuals])
         equations = np.zeros((len(counts), p * (p + 1)))
-        for part in batches(len(sizes), max(len(counts), sizes.max() * p * (p + 1))):
+        for part in batches(
+            len(sizes), max(len(counts), sizes.max() * p * (p + 1)), "Refitting means"
+        ):
             starts = group.starts[part]
             rows = slice(starts[0], starts[-1] + sizes[part][-1])
             products = (weighted[rows, :, None] * columns[rows, None, :]).reshape(-1, p * (p + 1))
@@ -235,14 +242,21 @@ class Regression(NamedTuple):
         order = np.argsort(self.group.totals(self.residuals(self.initial.coef)))
         n = len(order)
         counts = np.empty((n_resamples, n), dtype=np.uint8)
-        for row in counts:
-            row[order] = np.bincount(rng.integers(n, size=n), minlength=n)
+        for part in batches(n_resamples, _CACHE_SHARE * n, "Resampling"):
+            counts[part][:, order] = count_draws(rng.integers(n, size=counts[part].shape))
         return counts
 
 
-def batches(n: int, width: int) -> Iterator[slice]:
-    """Cut n items, each needing `width` numbers, into batches of bounded memory."""
-    return gen_batches(n, max(_BATCH_NUMBERS // width, 1))
+def count_draws(drawn: NDArray) -> NDArray:
+    """Count each of 0 to n - 1 in each row of an array of n columns."""
+    offsets = np.arange(0, drawn.size, drawn.shape[1])[:, None]
+    return np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
+def batches(n: int, width: int, title: str) -> Iterable[slice]:
+    """Cut n items, each needing `width` numbers, into batches of bounded memory, with progress."""
+    parts = list(gen_batches(n, max(_BATCH_NUMBERS // width, 1)))
+    return progress(parts, title, len(parts), unit="batch") if len(parts) > 1 else parts
 
 
 def log_density(

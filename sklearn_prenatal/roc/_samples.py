@@ -74,7 +74,7 @@ class Samples(NamedTuple):
         if not np.ptp(values):
             raise ValueError(f"The marker is constant among the {name}: always {values[0]:g}.")
         times, names = self.times[rows, visits], covariate_names(encoding)
-        cells = np.ravel_multi_index((rows, visits), usable.shape)
+        cells = rows * usable.shape[1] + visits
         return Group(name, values, times, covariates[rows], starts, names, cells)
 
     def subjects_of(self, group: Group) -> NDArray:

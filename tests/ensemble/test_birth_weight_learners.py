@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss, r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -94,6 +94,8 @@ def test_a_missing_birth_weight_does_not_move_the_stack(blank):
     stack, is_blank = SuperLearnerStacker(few(), cv=4), np.arange(len(X)) % 20 == 0
     expected = clone(stack).fit(X[~is_blank], grams[~is_blank]).predict(X)
     assert_allclose(stack.fit(X, grams.mask(is_blank, blank)).predict(X), expected, rtol=0.02)
+    known = r2_score(grams[~is_blank], stack.predict(X[~is_blank]))
+    assert stack.score(X, grams.mask(is_blank, blank)) == pytest.approx(known)
 
 
 def test_processes_and_a_cluster_give_the_serial_result(dask_backend):
