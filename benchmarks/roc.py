@@ -9,9 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from _timing import peak_megabytes, print_table, run_r, seconds
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_prenatal import PlacementValueROC, pivot_scans
 from sklearn_prenatal.datasets import make_roc_cohort
@@ -51,20 +48,8 @@ def by_size():
         yield len(X), cpu_seconds(fit, 1), round(peak_megabytes(fit)), cpu_seconds(predict, 3)
 
 
-def by_call(X, y):
-    model, weeks = PlacementValueROC(random_state=0).fit(X, y), [17, 25, 33, 37]
-    ridge = make_pipeline(StandardScaler(), Ridge()).fit(X, y)
-    baseline = cpu_seconds(partial(ridge.predict, X[:1]), 200)
-    yield "Scaler and ridge, one row", 1000 * baseline, 1.0
-    used = cpu_seconds(partial(model.predict_proba, X[:1]), 200)
-    yield "predict_proba, one row", 1000 * used, used / baseline
-    for name in ("auc", "partial_auc", "sensitivity", "threshold", "roc_curve"):
-        yield f"{name}, four weeks", 1000 * cpu_seconds(partial(getattr(model, name), weeks)), ""
-
-
 if __name__ == "__main__":
     scans, X, y = cohort(1686, 186)
     header = ["1,872 pregnancies", "Seconds", "Ratio (at most 0.25)", "Least ESS", "AUC at 37"]
     print_table(header, against_jags(scans, X, y))
     print_table(["Pregnancies", "fit, s", "Peak MB (at most 2,000)", "predict_proba, s"], by_size())
-    print_table(["Call", "ms", "Ratio (at most 3)"], by_call(X, y))

@@ -45,6 +45,7 @@ class PenalizedFit(NamedTuple):
     alpha: float
     alphas: NDArray
     risks: NDArray
+    fold_risks: NDArray  # at `alpha`; they add up to its risk
     n_iter: int
     converged: bool
     separated: bool
@@ -170,21 +171,21 @@ def _separable(X: NDArray, y: NDArray, weight: NDArray, positive: bool) -> bool:
 def _held_out_risks(
     X: NDArray, y: NDArray, weight: NDArray, splits: Splits, alphas: NDArray, options: dict
 ) -> NDArray:
-    """Each level's risk over all test rows. A fold whose path ends early keeps its last fit."""
+    """Each fold's part of each level's risk. A fold whose path ends early keeps its last fit."""
     logistic = options["loss"] == "logistic"
-    total, mass = np.zeros(len(alphas)), 0.0
+    totals, mass, undefined = [], 0.0, np.full((1, len(alphas)), np.inf)
     for train, test in splits:
         # A fold that lacks a class predicts the other at every level, so it cannot rank them.
         if len(np.unique(y[train][weight[train] > 0])) < 1 + logistic:
             continue
         path = penalized_path(X[train], y[train], alphas, weight=weight[train], **options)
         if not len(path.alphas):
-            return np.full(len(alphas), np.inf)
+            return undefined
         eta, truth = X[test] @ path.coef.T + path.intercept, y[test, None]
         losses = np.logaddexp(0, eta) - truth * eta if logistic else (truth - eta) ** 2
-        total += np.pad(weight[test] @ losses, (0, len(alphas) - len(path.alphas)), mode="edge")
+        totals.append(np.pad(weight[test] @ losses, (0, len(alphas) - len(path.alphas)), "edge"))
         mass += weight[test].sum()
-    return total / mass if mass else np.full(len(alphas), np.inf)
+    return np.array(totals) / mass if mass else undefined
 
 
 def fit_penalized(
@@ -227,7 +228,8 @@ def fit_penalized(
         first = _entry_level(X, y, weight, positive) / max(l1_ratio, _LEAST_L1_RATIO)
         alphas = first * np.geomspace(1, last, _N_LEVELS if first else 1)
     path = penalized_path(X, y, alphas, weight=weight, **options)
-    risks = _held_out_risks(X, y, weight, splits, path.alphas, options)
+    fold_risks = _held_out_risks(X, y, weight, splits, path.alphas, options)
+    risks = fold_risks.sum(axis=0)
     eligible = np.where(path.converged, risks, np.inf)
     best = np.argmax(eligible <= eligible.min() * (1 + _TIE))
     return PenalizedFit(
@@ -236,6 +238,7 @@ def fit_penalized(
         float(path.alphas[best]),
         path.alphas,
         risks,
+        fold_risks[:, best],
         int(path.n_iter[best]),
         bool(path.converged[best]),
         separated,

@@ -39,7 +39,7 @@ from ._members import (
 from ._routing import route
 from ._splits import Splits, make_splits, stacked_splits, tidy_groups
 from ._values import learn_limits, learn_words
-lazy from .._numerics.paths import PenalizedFit, fit_penalized
+lazy from .._numerics.paths import PenalizedFit
 
 LEAST_PROBABILITY = 1e-4
 
@@ -77,7 +77,7 @@ class BaseEnsemble(Estimator, ABC):
 
     @abstractmethod
     def _weigh(
-        self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
+        self, responses: pd.DataFrame, target: NDArray, weight: NDArray, splits: Splits
     ) -> NDArray:
         """Return the members' weights, given their held-out responses."""
 
@@ -234,7 +234,7 @@ class BaseEnsemble(Estimator, ABC):
 
     def _select(self, jobs: dict[str, Job], responses: pd.DataFrame, *data: Any) -> dict:
         """Weigh the members and refit those kept; weigh anew if one of them then fails."""
-        weights = pd.Series(self._weigh(responses.to_numpy(), *data), responses.columns)
+        weights = pd.Series(self._weigh(responses, *data), responses.columns)
         kept = weights.index[weights != 0].tolist()
         if not kept:
             kept = [self.cv_risks_[responses.columns].idxmin()]
@@ -245,15 +245,15 @@ class BaseEnsemble(Estimator, ABC):
             return self._select(jobs, responses.drop(columns=set(kept) - set(fitted)), *data)
         return fitted
 
-    def _regress(self, X: NDArray, y: NDArray, splits: Splits, **options: Any) -> PenalizedFit:
-        fit = fit_penalized(X, y, splits, penalty=self.penalty, **options)
+    def _adopt(self, fit: PenalizedFit) -> NDArray:
+        """Note a meta-learner's level and troubles, and return its coefficients."""
         self.alpha_ = float(fit.alpha)
         if fit.separated:
             message = "The members separate the classes, so a ridge penalty limits the weights."
             warn(message, FallbackWarning)
         if not fit.converged:
             warn("The meta-learner did not converge.", ConvergenceWarning)
-        return fit
+        return fit.coef
 
     def _responses(self, X: ArrayLike) -> NDArray:
         """Return the kept members' responses, as an array of shape (n, kept)."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._base import Estimator
 from .._folds import ignored_targets
-from .._validation import FLAG, SHARE, one_of
+from .._validation import FLAG, NONE, SHARE, one_of
 from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning
 from ..pipeline import last_step, predict_interval
@@ -23,6 +23,10 @@ from ._base import LEAST_PROBABILITY, BaseEnsemble, clipped_logit
 from ._features import show
 from ._intervals import intervals, learn_errors
 from ._splits import Splits
+lazy from .._numerics.paths import PenalizedFit, fit_penalized
+
+_DEFAULT_MEMBER = "default"
+_CONFIDENCE = 0.95
 
 
 class SuperLearnerStacker(BaseEnsemble):
@@ -43,6 +47,10 @@ class SuperLearnerStacker(BaseEnsemble):
     meta_learner : {"auto", "logistic", "linear"}, default="auto"
         "auto" is logistic for classifiers, on logits of probabilities clipped to 0.0001 and
         0.9999. "linear" regresses the label on the probabilities, and clips its result so.
+    prefer : str or None, default="auto"
+        A trusted member. The stack is that member alone, recalibrated, unless the blend has a
+        clearly lower loss in cross-validation: by a one-sided paired t test over the folds, at 5%.
+        "auto" is the member called "default", if there is one and `penalty` is not None.
     pos_label : label, optional
         The class that marks a case. Beside a named table it is needed unless the labels say so
         themselves, as 0 and 1 or "control" and "case" do.
@@ -120,6 +128,7 @@ class SuperLearnerStacker(BaseEnsemble):
         penalty: str | None = "lasso",
         positive: bool = True,
         meta_learner: str = "auto",
+        prefer: str | None = "auto",
         pos_label: Any = None,
         columns: Mapping[str, str | None] | None = None,
         cv: Any = 10,
@@ -132,6 +141,7 @@ class SuperLearnerStacker(BaseEnsemble):
         self.penalty = penalty
         self.positive = positive
         self.meta_learner = meta_learner
+        self.prefer = prefer
         self.pos_label = pos_label
         self.columns = columns
         self.cv = cv
@@ -231,6 +241,7 @@ class SuperLearnerStacker(BaseEnsemble):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        (one_of("auto", *self._listed() or self._members()) | NONE).check("prefer", self.prefer)
         if not is_classifier(self):
             one_of("auto", "linear").check("meta_learner, for regressors,", self.meta_learner)
 
@@ -238,12 +249,19 @@ class SuperLearnerStacker(BaseEnsemble):
         return "logistic" if is_classifier(self) and self.meta_learner != "linear" else "squared"
 
     def _weigh(
-        self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
+        self, responses: pd.DataFrame, target: NDArray, weight: NDArray, splits: Splits
     ) -> NDArray:
-        options = {"loss": self._loss, "positive": self.positive, "weight": weight}
-        fit = self._regress(self._on_meta_scale(responses), target, splits, **options)
+        X = self._on_meta_scale(responses.to_numpy())
+        options: dict[str, Any] = {"loss": self._loss, "positive": self.positive, "weight": weight}
+        fit = fit_penalized(X, target, splits, penalty=self.penalty, **options)
+        preferred = self.prefer
+        if preferred == "auto":
+            preferred = _DEFAULT_MEMBER if self.penalty else None
+        if (is_preferred := responses.columns == preferred).any():
+            alone = fit_penalized(X * is_preferred, target, splits, penalty=None, **options)
+            fit = fit if _is_clearly_better(fit, alone) else alone
         self.intercept_ = float(fit.intercept)
-        return fit.coef
+        return self._adopt(fit)
 
     def _weigh_alone(self, name: str) -> float:
         message = "No member beats the training mean, so every prediction is that mean."
@@ -259,6 +277,15 @@ class SuperLearnerStacker(BaseEnsemble):
             tags.estimator_type = "classifier"
             tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
+
+
+def _is_clearly_better(first: PenalizedFit, second: PenalizedFit) -> bool:
+    """Compare the held-out losses of two fits, fold by fold."""
+    if len(first.fold_risks) < 2 or len(second.fold_risks) < 2:
+        return False
+    gains = second.fold_risks - first.fold_risks
+    margin = stdtrit(len(gains) - 1, _CONFIDENCE) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > margin)
 
 
 def _has_intervals(estimator: Any) -> bool:

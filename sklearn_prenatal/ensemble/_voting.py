@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -14,6 +15,7 @@ from ..exceptions import FallbackWarning
 from ..tables import TableClassifierMixin
 from ._base import BaseEnsemble, clipped_logit
 from ._splits import Splits
+lazy from .._numerics.paths import fit_penalized
 
 
 class PenalizedVotingClassifier(TableClassifierMixin, BaseEnsemble):
@@ -133,13 +135,14 @@ class PenalizedVotingClassifier(TableClassifierMixin, BaseEnsemble):
         return "zero-one" if self.voting == "hard" else "logistic"
 
     def _weigh(
-        self, responses: NDArray, target: NDArray, weight: NDArray, splits: Splits
+        self, responses: pd.DataFrame, target: NDArray, weight: NDArray, splits: Splits
     ) -> NDArray:
         self.alpha_, chosen = 0.0, np.ones(responses.shape[1], dtype=bool)
         if self.penalty is not None:
-            votes = responses if self.voting == "hard" else clipped_logit(responses)
-            options = {"loss": "logistic", "positive": True, "weight": weight}
-            chosen = self._regress(votes, target, splits, **options).coef > 0
+            votes = responses if self.voting == "hard" else clipped_logit(responses.to_numpy())
+            options: dict[str, Any] = {"loss": "logistic", "positive": True, "weight": weight}
+            fit = fit_penalized(votes, target, splits, penalty=self.penalty, **options)
+            chosen = self._adopt(fit) > 0
         return chosen / max(chosen.sum(), 1)
 
     def _weigh_alone(self, name: str) -> float:

@@ -1,5 +1,6 @@
 """A forest plot of models or of formulas."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping
 from itertools import compress
 from typing import Any, Self, cast
@@ -13,6 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import FLAG, one_of
+from ..fetal._formulas import FORMULAS
 from ..metrics import auc_interval, diagnostic_report
 from ..pipeline import final_step
 from ..tables import check_aligned, find_case
@@ -61,6 +63,14 @@ def _formula_in_words(name: str) -> str:
     inputs = ["maternal weight" if p == "mw" else p.upper() for p in parts if p not in year]
     source = " ".join([author.upper() if author in _ACRONYMS else author.capitalize(), *year])
     return f"{source} ({', '.join(inputs)})" if inputs else str(name)
+
+
+def _member_in_words(name: Hashable) -> str:
+    """Write a name from ``birth_weight_learners`` in words, and leave any other as it is."""
+    match = re.fullmatch(r"(.+)_(logistic|quadratic|spline)(_covariates)?", str(name))
+    if not match or match[1] not in FORMULAS:
+        return str(name)
+    return f"{_formula_in_words(match[1])}, {match[2]}{', covariates' if match[3] else ''}"
 
 
 def _response(model: Any, X: Any, position: int, ranked: bool) -> NDArray:
@@ -148,6 +158,7 @@ class ForestDisplay:
         rows = pd.concat([ranked[is_on_top], ranked[~is_on_top]])
         is_baseline = rows.index.isin(baselines)
         is_marked = is_baseline | rows.index.isin(ensembles)
+        rows.index = pd.Index([_member_in_words(name) for name in rows.index])
 
         self.ax_ = axes(ax)
         self.figure_ = cast(Figure, self.ax_.figure)

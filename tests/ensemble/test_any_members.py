@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logit
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier, is_regressor
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingRegressor, VotingClassifier
@@ -21,6 +22,7 @@ from sklearn.model_selection import (
 )
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from statsmodels.discrete.discrete_model import Logit
 
@@ -169,3 +171,25 @@ def test_memory_never_returns_another_tables_fits(tmp_path, capsys):
         expected = SuperLearnerStacker(MEMBERS, cv=3).fit(data, Y).summary()
         pd.testing.assert_frame_equal(cached.fit(data, Y).summary(), expected)
     assert "3/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("other_effect", "is_blended"), [(0.0, False), (0.5, True)])
+def test_a_preferred_member_stays_alone_unless_a_blend_is_clearly_better(other_effect, is_blended):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 6))
+    y = X[:, 0] + other_effect * X[:, 1] + rng.normal(size=len(X))
+    names = ["default", *"abcde"]
+    members = [
+        (name, make_pipeline(make_column_transformer(("passthrough", [k])), LinearRegression()))
+        for k, name in enumerate(names)
+    ]
+    stack = SuperLearnerStacker(members, cv=5).fit(X, y)
+    if is_blended:
+        blend = SuperLearnerStacker(members, prefer=None, cv=5).fit(X, y)
+        assert stack.weights_["a"] > 0.5
+        assert_allclose(stack.weights_, blend.weights_)
+    else:
+        slope, intercept = np.polyfit(stack.held_out_["default"], y, 1)
+        assert_allclose([*stack.weights_, stack.intercept_], [slope, *[0] * 5, intercept], 1e-4)
+    with pytest.raises(ValueError, match="prefer"):
+        stack.set_params(prefer="defualt").fit(X, y)

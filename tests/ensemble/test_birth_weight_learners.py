@@ -77,11 +77,12 @@ def test_birth_weight_reaches_the_members_with_and_without_routing(Ensemble):
     assert_allclose(routed.predict_proba(X), plain.predict_proba(X))
 
 
-def test_a_bad_value_is_told_once():
+@pytest.mark.parametrize("n_jobs", [None, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_bad_value_is_told_once(n_jobs):
     X, grams = simulate(200)
     X.loc[1, "ac_mm_2"] = 0
     with pytest.warns(InvalidValueWarning, match="1 in 'ac_mm_2'") as told:
-        PenalizedVotingClassifier(few("macrosomia"), penalty=None, cv=3, n_jobs=2).fit(
+        PenalizedVotingClassifier(few("macrosomia"), penalty=None, cv=3, n_jobs=n_jobs).fit(
             X, grams > 4000, birth_weight=grams
         )
     assert len(told) == 1
@@ -98,6 +99,7 @@ def test_a_missing_birth_weight_does_not_move_the_stack(blank):
     assert stack.score(X, grams.mask(is_blank, blank)) == pytest.approx(known)
 
 
+@pytest.mark.slow
 def test_processes_and_a_cluster_give_the_serial_result(dask_backend):
     X, grams = simulate(200)
     model = SuperLearnerStacker(few(), cv=KFold(3))

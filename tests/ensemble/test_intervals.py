@@ -51,7 +51,7 @@ def test_birth_weights_are_covered_preterm_too_and_without_a_delivery_date():
     members = birth_weight_learners(formulas=["shepard_1982_bpd_ac"], include_default=True)
     assert [name for name, _ in members][:2] == ["default", "shepard_1982_bpd_ac_logistic"]
     coded = np.where(np.arange(800) % 20, grams[:800], 0)
-    model = SuperLearnerStacker(members, cv=3).fit(X[:800], coded)
+    model = SuperLearnerStacker(members, prefer=None, cv=3).fit(X[:800], coded)
     X, grams = X[800:], grams[800:]
     interval, is_preterm = predict_interval(model, X, 0.95), X["ga_delivery_weeks"] < 37
     assert 0.92 <= covered(interval, grams).mean() <= 0.98

@@ -121,3 +121,10 @@ def test_baselines_of_a_fitted_ensemble():
     display = ForestDisplay.from_estimator(model, X, Y, baselines={"alone": alone})
     auc = roc_auc_score(Y, alone.decision_function(X))
     assert display.table.loc["alone", "estimate"] == pytest.approx(auc)
+
+
+def test_the_learners_names_are_written_in_words():
+    names = ["shepard_1982_bpd_ac_quadratic_covariates", "my_logistic"]
+    table = pd.DataFrame({"estimate": [0.8, 0.7], "lower": 0.6, "upper": 0.9}, names)
+    ticks = [tick.get_text() for tick in ForestDisplay(table).plot().ax_.get_yticklabels()]
+    assert ticks == ["Shepard 1982 (BPD, AC), quadratic, covariates", "my_logistic"]

@@ -93,10 +93,8 @@ def test_the_chosen_level_equals_scikit_learn():
     assert_allclose(fit.coef, theirs.coef_, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "penalty",
-    ["scad", *(pytest.param(name, marks=pytest.mark.slow) for name in ("mcp", "lasso"))],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("penalty", ["scad", "mcp", "lasso"])
 def test_squared_loss_equals_skglm(penalty):
     """skglm compiles its solver anew for each penalty, in every process."""
     from skglm import datafits, penalties, solvers

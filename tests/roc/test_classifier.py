@@ -128,13 +128,15 @@ def test_what_only_cases_have_cannot_classify(scans):
             model.predict_proba(X)
 
 
-def test_a_search_over_a_pipeline_is_the_same_for_any_n_jobs():
+@pytest.mark.parametrize("n_jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_search_over_a_pipeline_is_the_same_for_any_n_jobs(n_jobs):
     X = pivot_scans(make_fetal_growth(300, random_state=0), id="pregnancy_id")
     y = X.pop("birth_weight_g") > 4000
     pipeline = make_pipeline(EFWTransformer(), PlacementValueROC(n_bootstrap=50, random_state=0))
     grid = {"placementvalueroc__link": ["probit", "logit"]}
     serial, parallel = (
-        GridSearchCV(pipeline, grid, scoring="roc_auc", cv=3, n_jobs=n).fit(X, y) for n in (1, 2)
+        GridSearchCV(pipeline, grid, scoring="roc_auc", cv=3, n_jobs=n).fit(X, y)
+        for n in (1, n_jobs)
     )
     assert serial.best_score_ > 0.8
     scores = (search.cv_results_["mean_test_score"] for search in (serial, parallel))

@@ -133,6 +133,7 @@ def test_diagnostics_of_known_chains():
     assert ess == pytest.approx(500)
 
 
+@pytest.mark.slow
 def test_a_default_fit_does_not_wait_for_arviz():
     code = (
         "import sys; from sklearn_prenatal import PlacementValueROC, datasets;"
