@@ -25,6 +25,7 @@ def _model(state: dict[str, Any]) -> None:
         # The analytes' own estimate of age cannot be had without the training cohort.
         state.update(analyte_r2_=float("nan"), _maturity=None, _growth=None, _drifts={})
         state.update(_age_step=0.0, _odds_offsets=None)
+        state["_n_held_out"] = int(state["held_out_counts_"].to_numpy().sum())
 
 
 FROM_UNVERSIONED: dict[str, Callable[[dict[str, Any]], None]] = {

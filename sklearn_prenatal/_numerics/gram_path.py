@@ -81,14 +81,21 @@ class _Search:
         if not coef.size:
             return coef
         coef[: len(start)] = start
-        options = {"l1_ratio": l1_ratio, "tol": self.tol, "max_iter": self.max_iter}
-        coef, n_iter, converged = solve_gram(problem.gram, problem.xy, alpha, start=coef, **options)
+        coef, n_iter, converged = solve_gram(
+            problem.gram,
+            problem.xy,
+            alpha,
+            start=coef,
+            l1_ratio=l1_ratio,
+            tol=self.tol,
+            max_iter=self.max_iter,
+        )
         self.n_iter, self.converged = max(self.n_iter, n_iter), self.converged and converged
         return coef
 
     def grow(self, slopes: NDArray, l1: float, at_least: int) -> None:
         """Admit the terms whose |gradient| exceeds `l1`, but at most double the working set."""
-        size = np.clip(np.sum(slopes > l1 + self.tol), at_least, max(len(self.terms), BATCH))
+        size = int(np.clip(np.sum(slopes > l1 + self.tol), at_least, max(len(self.terms), BATCH)))
         if l1 == 0 or len(slopes) <= max(size + BATCH, FEW - len(self.terms)):
             size = len(slopes)
         order = np.argsort(-slopes, kind="stable")

@@ -141,6 +141,10 @@ def make_newborn_screening(
         One row per newborn: ``ga_delivery`` (weeks, to the day), ``sex``, ``birth_weight``
         (g), ``hb_ratio`` and the analytes.
 
+    See Also
+    --------
+    sklearn_prenatal.SplineElasticNetGA : The model that learns from such a cohort.
+
     Examples
     --------
     >>> from sklearn_prenatal.datasets import make_newborn_screening

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 
 def completed_weeks(y: NDArray) -> NDArray:
@@ -98,10 +99,18 @@ def widest_limits(counts: pd.DataFrame) -> tuple[float, float]:
     return min(counts.index[0], 22), max(counts.index[-1] + 1, 43)
 
 
-def limits_by_range(counts: pd.DataFrame, level: float) -> NDArray:
-    """Return each range's earliest and latest age, which hold `level` in every true week."""
+def limits_at_every_age(
+    counts: pd.DataFrame, predicted: NDArray, noise: NDArray, level: float
+) -> NDArray:
+    """Return each row's earliest and latest age, which hold `level` in every true week.
+
+    `noise` is the SD of whatever error a prediction has that the held-out ones had not.
+    """
     table, weeks, tail = counts.to_numpy(), counts.index.to_numpy(), (1 - level) / 2
     early = _weeks_ruled_out(table, tail)
     late = _weeks_ruled_out(table[::-1, ::-1], tail)[::-1]
     first, last = widest_limits(counts)
-    return np.array([np.r_[first, weeks + 1][early], np.r_[last, weeks[::-1]][late]])
+    earliest, latest = np.r_[first, weeks + 1][early], np.r_[last, weeks[::-1]][late]
+    cuts, reach = range_cuts(counts), ndtri(1 - tail) * noise
+    lowest, highest = np.searchsorted(cuts, [predicted - reach, predicted + reach])
+    return np.column_stack([earliest[lowest], latest[highest]])

@@ -13,11 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._warnings import collect_warnings, warn
 from ..exceptions import FallbackWarning
-from ..pipeline import final_step, steps_of
+from ..pipeline import final_step, last_step, steps_of
 from ..tables import Table, parse_name
+from ._assays import age_in_changes
 from ._columns import match_columns
+from ._design import Basis
 from ._hemoglobin import FRACTIONS, HemoglobinRatio
-from ._maturity import FEWEST_MATURE, LEAST_EXPLAINED, Maturity, measure_growth
+from ._maturity import FEWEST_MATURE, LEAST_EXPLAINED, measure_growth
 from ._model import SplineElasticNetGA
 from ._predictors import read_predictors
 from ._scaler import TukeyParetoScaler
@@ -143,42 +145,51 @@ def rescale_for_laboratory(
     for step in steps[: steps.index(scaler)]:
         unscaled = step.transform(unscaled)
     scaler.rescale(unscaled, align=align, birth_weight=birth_weight)
-    if estimator is None or "birth_weight" not in estimator._inputs["roles"]:
+    if estimator is None:
         return model
+    if align == "heavier" and not birth_weight:
+        with collect_warnings():  # rescaling has told of the faults in X
+            _give_back_age(scaler, trained, unscaled, estimator)
     estimator._growth = None
-    if birth_weight:
-        return model
-    if (maturity := estimator._telling_maturity()) is None:
-        _warn_of_no_correction(why_growth_is_unknown(estimator))
-        return model
-    with collect_warnings():  # rescaling has told of the faults in X
-        if align == "heavier":
-            names = [estimator._inputs["names"][j] for j in maturity.inputs]
-            _give_back_age(scaler, trained, unscaled, maturity, names)
-        columns = read_predictors(estimator._read(final_step(model, X)[1]), estimator._inputs)
-    estimates, weights = (
-        maturity.estimate(columns)[0],
-        columns[estimator._inputs["roles"].index("birth_weight")],
-    )
-    estimator._growth = measure_growth(maturity, estimates, weights, no_weight(model))
-    if estimator._growth is None:
-        _warn_of_no_correction(f"Fewer than {FEWEST_MATURE} mature babies have a birth weight.")
+    if "birth_weight" in estimator._inputs["roles"] and not birth_weight:
+        estimator._growth = _growth_of(model, X)
     return model
 
 
 def _give_back_age(
-    scaler: TukeyParetoScaler,
-    trained: TukeyParetoScaler,
-    X: Any,
-    maturity: Maturity,
-    names: list[str],
+    scaler: TukeyParetoScaler, trained: TukeyParetoScaler, X: Any, estimator: SplineElasticNetGA
 ) -> None:
     """Undo as much of the rescaling as is plainly age: even the heavier half may be younger."""
+    names = estimator._inputs["names"]
+    if maturity := estimator._telling_maturity():
+        names, basis, slopes = [names[j] for j in maturity.inputs], maturity.basis, maturity.coef
+    elif "birth_weight" not in estimator._inputs["roles"] and estimator._weights[0, 1:].any():
+        basis, slopes = estimator._basis, estimator._weights[0]
+    else:
+        return
     scaled = scaler.get_feature_names_out()[scaler._scaled]
-    before, after = (step.transform(X)[scaled].mean() for step in (trained, scaler))
-    age = maturity.age_in_changes((before - after).reindex(names).to_numpy())
+    before, after = (
+        pd.DataFrame(step.transform(X), columns=scaler.get_feature_names_out())[scaled].mean()
+        for step in (trained, scaler)
+    )
+    age = age_in_changes((before - after).reindex(names).to_numpy(), Basis(**basis), slopes)
     age_by_column = pd.Series(age, names).reindex(scaled, fill_value=0).to_numpy()
     scaler.statistics_["center"] -= age_by_column * scaler.statistics_["scale"]
+
+
+def _growth_of(model: BaseEstimator, X: Any) -> dict[str, Any] | None:
+    """Measure how the babies' weights differ from the training cohort's, or say why we cannot."""
+    estimator = last_step(model)
+    if (maturity := estimator._telling_maturity()) is None:
+        _warn_of_no_correction(why_growth_is_unknown(estimator))
+        return None
+    with collect_warnings():
+        columns = read_predictors(estimator._read(final_step(model, X)[1]), estimator._inputs)
+    weights = columns[estimator._inputs["roles"].index("birth_weight")]
+    growth = measure_growth(maturity, maturity.estimate(columns)[0], weights, no_weight(model))
+    if growth is None:
+        _warn_of_no_correction(f"Fewer than {FEWEST_MATURE} mature babies have a birth weight.")
+    return growth
 
 
 def _warn_of_no_correction(cause: str) -> None:

@@ -14,8 +14,6 @@ from ._held_out import cross_table, cut_points
 # Below this share of the variance of age, a slight drift of the assays outweighs the signal.
 LEAST_EXPLAINED = 0.4
 FEWEST_MATURE = 10
-_ANOTHER_ASSAY, _SAME_ASSAYS = 0.3, 0.05  # changes of an analyte's mean, in SDs
-_LEAST_WEEKS = 0.05  # a smaller difference of age is lost in sampling error
 _QUANTILES = np.linspace(0.025, 0.975, 20)
 
 
@@ -45,28 +43,6 @@ class Maturity(NamedTuple):
         ]
         estimates, added = np.hstack(parts)
         return estimates, added
-
-    def age_in_changes(self, changes: NDArray) -> NDArray:
-        """Return the part of changes in the means of `inputs` that is a difference of age.
-
-        Assays err each in its own way, whereas age moves all analytes in fixed proportions. So
-        that part is nil unless most analytes follow those proportions closely.
-        """
-        covariances = np.linalg.solve(self.basis["precision"], np.r_[0, self.coef[1:]])
-        own = slice(1, len(self.inputs) + 1)
-        slopes, scale = (
-            covariances[own] / (covariances[1:] @ self.coef[1:]),
-            self.basis["scale"][own],
-        )
-        in_sd = changes / scale
-        alike = np.abs(in_sd) < _ANOTHER_ASSAY
-        if alike.sum() < max(3, np.isfinite(in_sd).sum() / 2):
-            return np.zeros(len(changes))
-        (weeks,), *_ = np.linalg.lstsq(slopes[alike, None], in_sd[alike])
-        scatter = np.linalg.norm((in_sd - weeks * slopes)[alike]) / np.sqrt(alike.sum() - 1)
-        if scatter > _SAME_ASSAYS or abs(weeks) < _LEAST_WEEKS:
-            return np.zeros(len(changes))
-        return weeks * slopes * np.nan_to_num(scale, posinf=0)
 
     def log_median_weight(self, estimates: NDArray | float, zero: float) -> NDArray:
         """Return the training cohort's ln weight at these estimates; `zero` stands for 0 g."""

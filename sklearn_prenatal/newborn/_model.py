@@ -8,10 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,8 +17,16 @@ from .._base import Estimator
 from .._numerics.gram import evaluate
 from .._validation import FLAG, NONE, POSITIVE, SHARE, Rule, integer, number, one_of
 from .._warnings import warn
-from ..exceptions import ExtrapolationWarning, MissingDataWarning, UnitError
-from ..tables import MEASURES, AgeFormat, Table, check_aligned, number_groups, read_target
+from ..exceptions import ExtrapolationWarning, UnitError
+from ..tables import (
+    MEASURES,
+    AgeFormat,
+    Table,
+    check_aligned,
+    number_groups,
+    r2_where_known,
+    read_target,
+)
 from ._assays import LIMIT_FOR_ESTIMATES, refuse_changed_assays
 from ._calibration import FEWEST_DATED, TERM, Drift, fit_line, measure_drift, odds_offsets
 from ._columns import read_later_table, read_training_table
@@ -32,8 +38,7 @@ from ._held_out import (
     cross_table,
     error_quantiles,
     error_spread,
-    limits_by_range,
-    range_cuts,
+    limits_at_every_age,
     spread_at,
     widest_limits,
 )
@@ -48,6 +53,7 @@ from ._predictors import (
     spline_inputs,
     target_measure,
     unpenalized_inputs,
+    warn_of_gaps,
 )
 from ._training import train
 
@@ -160,6 +166,7 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     --------
     TukeyParetoScaler : The step before this one.
     preterm_rate : A population's preterm birth rate, from a fitted model.
+    rescale_for_laboratory : Move a fitted model to other assays and lighter babies.
 
     References
     ----------
@@ -251,7 +258,7 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         free = unpenalized_inputs(table, self._inputs, self.unpenalized)
         named = spline_inputs(table, self._inputs, self.splines)
         result = train(self, columns, y, self._inputs, free, named, splits)
-        self._warn_of_gaps(columns)
+        warn_of_gaps(columns, self._inputs["names"])
 
         self._basis, self._weights, fit = result.basis._asdict(), result.weights, result.fit
         self.intercept_, self.coef_ = float(result.coef.iloc[0]), result.coef.iloc[1:]
@@ -264,12 +271,13 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         self._errors = error_quantiles(truth, held_out, self.error_spread_)
         self.held_out_counts_ = cross_table(truth, held_out)
         self._age_step = age_step(y)
+        self._n_held_out = len(np.unique(np.concatenate([test for _, test in result.splits])))
         maturity = learn_maturity(columns, y, self._inputs["roles"], result.basis, result.splits)
         self._maturity: Any = None if maturity is None else maturity._asdict()
         self.analyte_r2_ = 0.0 if maturity is None else maturity.explained
         self.calibration_ = {"intercept": 0.0, "slope": 1.0, "spread": 1.0}
         self._drifts: dict[str, dict[str, Any]] = {}
-        self._odds_offsets: NDArray | None = None
+        self._odds_offsets: Any = None
         self._growth: dict[str, Any] | None = None
         if not fit.converged:
             message = "The elastic net did not converge at every penalty. Raise max_iter or tol."
@@ -374,9 +382,7 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
         table, predicted = self._read(X), self.predict(X)
         check_aligned(X=table, sample_weight=sample_weight)
         weeks = read_target(y, table, target_measure(table), check=self._limits != UNLIMITED)
-        known = ~np.isnan(weeks)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return r2_score(weeks[known], predicted[known], sample_weight=weights)
+        return r2_where_known(weeks, predicted, sample_weight)
 
     def _read(self, X: ArrayLike) -> Table:
         check_is_fitted(self, "coef_")
@@ -385,9 +391,9 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
     def _read_inputs(self, table: Table, limit: float = LIMIT_FOR_ESTIMATES) -> list[NDArray]:
         columns = read_predictors(table, self._inputs)
         if self.check_assays and table.is_named:
-            basis = Basis(**self._basis)
-            refuse_changed_assays(columns, self._inputs, basis, self._n_held_out, limit)
-        self._warn_of_gaps(columns)
+            basis, slopes = Basis(**self._basis), self._weights[0]
+            refuse_changed_assays(columns, self._inputs, basis, slopes, self._n_held_out, limit)
+        warn_of_gaps(columns, self._inputs["names"])
         return columns
 
     def _estimate(self, columns: list[NDArray]) -> NDArray:
@@ -439,19 +445,11 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
             drift = Drift(**self._drifts["model"])
             estimates = estimates - drift.shift
             added += drift.noise**2 + drift.variance / drift.n
-        reach = ndtri((1 + level) / 2) * np.sqrt(added)
-        earliest, latest = limits_by_range(self.held_out_counts_, level)
-        cuts = range_cuts(self.held_out_counts_)
-        lower = earliest[np.searchsorted(cuts, estimates - reach)]
-        upper = latest[np.searchsorted(cuts, estimates + reach)]
-        lower[is_mostly_blank], upper[is_mostly_blank] = widest_limits(self.held_out_counts_)
+        limits = limits_at_every_age(self.held_out_counts_, estimates, np.sqrt(added), level)
+        limits[is_mostly_blank] = widest_limits(self.held_out_counts_)
         if self._age_step == 1:
-            upper -= 1  # the last completed week, not its end
-        return np.sort(np.column_stack([lower, upper]))
-
-    @property
-    def _n_held_out(self) -> int:
-        return int(self.held_out_counts_.to_numpy().sum())
+            limits[:, 1] -= 1  # the last completed week, not its end
+        return np.sort(limits)
 
     def _require_births(self, needed: int, what: str) -> None:
         check_is_fitted(self, "coef_")
@@ -476,21 +474,6 @@ class SplineElasticNetGA(RegressorMixin, Estimator):
                 ExtrapolationWarning,
             )
         return estimates.clip(lowest, highest)
-
-    def _warn_of_gaps(self, columns: list[NDArray]) -> None:
-        n_rows, counts = 0, np.zeros(len(columns), dtype=int)
-        for inputs in row_blocks(columns):
-            missing = np.isnan(inputs)
-            n_rows += int(missing.any(axis=0).sum())
-            counts += missing.sum(axis=1)
-        if n_rows:
-            most = [j for j in np.argsort(-counts, kind="stable")[:3] if counts[j]]
-            where = ", ".join(f"{counts[j]} in {self._inputs['names'][j]!r}" for j in most)
-            warn(
-                f"{n_rows} of {len(columns[0])} rows lack some inputs (most often: {where}). "
-                "These were estimated from each row's other inputs.",
-                MissingDataWarning,
-            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

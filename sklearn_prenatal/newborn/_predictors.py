@@ -20,6 +20,7 @@ from ..tables import (
     read_target,
 )
 from ._columns import RECOGNISED, roles
+from ._design import row_blocks
 
 UNLIMITED = (-np.inf, np.inf)
 
@@ -148,3 +149,20 @@ def read_predictors(table: Table, learnt: dict[str, Any]) -> list[NDArray]:
     if learnt["encoding"]:
         columns.extend(encode_covariates(table, learnt["encoding"]).T)
     return columns
+
+
+def warn_of_gaps(columns: list[NDArray], names: Sequence[str]) -> None:
+    """Say how many rows lack inputs, and which inputs most often."""
+    n_rows, counts = 0, np.zeros(len(columns), dtype=int)
+    for inputs in row_blocks(columns):
+        missing = np.isnan(inputs)
+        n_rows += int(missing.any(axis=0).sum())
+        counts += missing.sum(axis=1)
+    if n_rows:
+        most = [j for j in np.argsort(-counts, kind="stable")[:3] if counts[j]]
+        where = ", ".join(f"{counts[j]} in {names[j]!r}" for j in most)
+        warn(
+            f"{n_rows} of {len(columns[0])} rows lack some inputs (most often: {where}). "
+            "These were estimated from each row's other inputs.",
+            MissingDataWarning,
+        )

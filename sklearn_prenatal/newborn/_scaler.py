@@ -179,14 +179,19 @@ class TukeyParetoScaler(TransformerMixin, Estimator):
                 "refit_for_laboratory first."
             )
         own, trained = self._learn(values), self.statistics_
+        mean = own["center"] + own["heavier_mean"] * own["scale"]
         if align == "heavier":
-            mean = own["center"] + own["heavier_mean"] * own["scale"]
             # The SD of everyone would also grow with the share of preterm births.
             scale = trained["scale"] * np.sqrt(own["heavier_sd"] / trained["heavier_sd"])
             own["scale"] = scale.fillna(own["scale"])
-            own["center"] = (mean - trained["heavier_mean"] * own["scale"]).fillna(own["center"])
         else:
             own["heavier_sd"] = trained["heavier_sd"] * (own["scale"] / trained["scale"]) ** 2
+        # Without a log the root of the SD undoes only half of a change from fractions to percent.
+        left = (trained["scale"] / trained["center"] * own["center"] / own["scale"]).abs()
+        is_ratio = np.isin(self._roles, "hb_ratio") & left.between(1e-3, 1e3)
+        own["scale"] *= 10 ** np.log10(left.where(is_ratio, 1)).round()
+        if align == "heavier":
+            own["center"] = (mean - trained["heavier_mean"] * own["scale"]).fillna(own["center"])
         own["heavier_mean"] = trained["heavier_mean"]
         self.statistics_.loc[changed] = own.loc[changed]
         return self

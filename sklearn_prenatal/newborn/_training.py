@@ -59,7 +59,7 @@ def _refuse_large_design(
     cause = f"{len(roles):,} inputs give a design of {n_terms:,} terms"
     needed: float = n_terms  # without products, the ranking is as large as the design
     if model.interactions and _least_l1(model) != 0:
-        needed = max(_LEAST_ROOM * n_terms, widths.sum())
+        needed = max(_LEAST_ROOM * n_terms, int(widths.sum()))
         cause += f", of which {needed:,.0f} may enter"
     if _gigabytes(needed, n_folds) > model.max_gigabytes:
         raise _too_large(model, cause, needed, n_folds)

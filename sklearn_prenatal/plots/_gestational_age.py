@@ -1,6 +1,6 @@
 """Estimated against reference gestational age (Hawken et al. 2021, Figures 2 and 3)."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,9 @@ _AGE_LABELS = {
 }
 
 
-def _legend_above_the_data(ax: Axes, highest: float, location: str) -> None:
+def _legend_above_the_data(
+    ax: Axes, highest: float, location: Literal["upper left", "upper right"]
+) -> None:
     """Raise the top of `ax` until its legend, one line per entry, clears the value `highest`."""
     legend = ax.legend(loc=location, fontsize="small", frameon=False)
     share = min(legend.get_window_extent().height / ax.get_window_extent().height + 0.04, 0.6)
