@@ -19,7 +19,7 @@ from ._mixed_model import Fit, Search, Start, first_guess, fit_population, fit_s
 from ._records import Records
 
 _ENOUGH_DATES = 50
-_FOLD_TOL = 5e-5  # of log-likelihood per pregnancy: a hundredth of a prediction's SD
+_FOLD_TOL = 1e-5  # of log-likelihood per pregnancy: a hundredth of a prediction's SD
 
 
 def has_enough_dates(records: Records, births: NDArray) -> bool:

@@ -57,7 +57,7 @@ def test_held_out_risks_equal_cv_glmnet(case):
     loss = LOSSES[case["family"]]
     options = {"loss": loss, "l1_ratio": case["alpha"], "positive": case["positive"]}
     levels = np.array(GLMNET["lambda"])
-    risks = _held_out_risks(X, DATA[case["family"]], WEIGHT, SPLITS, levels, options)
+    risks = _held_out_risks(X, DATA[case["family"]], WEIGHT, SPLITS, levels, options).sum(axis=0)
     assert_allclose(risks * (2 if loss == "logistic" else 1), case["cvm"], rtol=1e-5)
 
 
