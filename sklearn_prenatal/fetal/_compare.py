@@ -13,11 +13,11 @@ from ..exceptions import MissingDataWarning, RobustnessWarning
 from ..metrics._birth_weight import weight_errors
 from ..metrics._intervals import mean_row, paired_p_value
 from ..metrics._subgroups import By, Sample, subgroups
+from ..standards._formulas import FORMULAS
 from ..tables import AgeFormat, Table, abridged, read_target, repeated_id
 from ._biometry import HEAD_FACTORS, Route, derivations, read_biometry, source_measures
 from ._clinical import USUAL_DELIVERY, median_weight
 from ._efw import EFWTransformer
-from ._formulas import FORMULAS
 
 _ERROR = "mean_absolute_percent_error"
 _PAIRED = ("difference", "difference_lower", "difference_upper")

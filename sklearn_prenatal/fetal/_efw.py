@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Estimator
 from .._validation import FLAG, one_of
 from ..exceptions import UnitError
+from ..standards._formulas import FORMULAS
 from ..tables import (
     MEASURES,
     AgeFormat,
@@ -26,7 +27,6 @@ from ..tables import (
     read_input,
 )
 from ._biometry import HEAD_FACTORS, Route, derivations, open_routes, read_biometry, source_measures
-from ._formulas import FORMULAS
 
 type Choice = str | Callable[..., NDArray]
 
@@ -39,8 +39,6 @@ _HADLOCK_BY_PREFERENCE = (
     "hadlock_1984_ac",
 )
 _AUTO_ORDER = ("ac", "fl", "hc", "bpd")
-# A published formula's unit of each measure, in the vocabulary's.
-_PUBLISHED_UNIT = {name: m.units.get("cm", m.units.get("cm2", 1.0)) for name, m in MEASURES.items()}
 
 
 def _name(formula: Choice) -> str:
@@ -64,8 +62,7 @@ def _measures(formulas: Sequence[Choice]) -> tuple[str, ...]:
 
 def _grams(formula: Choice, biometry: dict[str, NDArray]) -> NDArray:
     if not callable(formula):
-        equation, inputs, *_ = FORMULAS[formula]
-        return equation(*(biometry[name] / _PUBLISHED_UNIT[name] for name in inputs))
+        return FORMULAS[formula].grams(biometry)
     with np.errstate(over="ignore"):
         grams = np.array(formula(**{name: biometry[name].copy() for name in _inputs(formula)}))
     limits = MEASURES["efw"]

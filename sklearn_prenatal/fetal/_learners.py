@@ -7,11 +7,11 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import make_pipeline
 
+from ..standards._formulas import FORMULAS
 from ..tables import AgeFormat
 from ._birth_weight import MixedEffectsBirthWeight
 from ._classifier import BirthWeightClassifier
 from ._efw import EFWTransformer
-from ._formulas import FORMULAS
 from ._outcome import BirthWeightOutcome
 
 

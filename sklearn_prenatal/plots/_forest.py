@@ -14,9 +14,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import FLAG, one_of
-from ..fetal._formulas import FORMULAS
 from ..metrics import auc_interval, diagnostic_report
 from ..pipeline import final_step
+from ..standards._formulas import FORMULAS
 from ..tables import check_aligned, find_case
 from ._base import axes, literal
 

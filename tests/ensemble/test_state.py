@@ -75,7 +75,8 @@ class Learning(EFWTransformer):
 
 def stack_of(regressor, grams=GRAMS):
     member = make_pipeline(EFWTransformer(), regressor)
-    return SuperLearnerStacker([("only", member)], cv=3).fit(SCANS, grams)
+    # Without a penalty, whose level is a discrete choice, the stack is continuous in its member.
+    return SuperLearnerStacker([("only", member)], penalty=None, cv=3).fit(SCANS, grams)
 
 
 def test_threads_keep_their_own_warnings_and_leave_the_filters_alone():
