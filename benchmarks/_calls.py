@@ -77,6 +77,9 @@ def fetal_calls(scale):
     yield by_row(mixed.predict_curve, weighed, [30, 36])
     yield call(mixed.recalibrate, weighed, grams)
     yield from estimator_calls(prenatal.CentileTransformer(), weighed, grams, "transform")
+    for chart in ("intergrowth_2014", "who_2017"):
+        lengths = prenatal.CentileTransformer(chart, measures=["ac", "bpd", "hc", "fl"]).fit(X)
+        yield named(f"four lengths by {chart}", by_row(lengths.transform, X))
     yield call(fetal.birth_weight_outcome, grams, X, "lga")
     single = prenatal.BirthWeightClassifier()
     yield from estimator_calls(single, X, grams > 4000, "predict_proba", birth_weight=grams)

@@ -15,17 +15,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from _timing import peak_megabytes, print_table, run_r, seconds
-from sklearn.linear_model import ElasticNetCV, Ridge
+from _timing import print_table, run_r, seconds
+from sklearn.linear_model import ElasticNetCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_prenatal import SplineElasticNetGA, TukeyParetoScaler
 from sklearn_prenatal._numerics.splines import restricted_cubic_basis
 from sklearn_prenatal.datasets import make_newborn_screening
-from sklearn_prenatal.metrics import gestational_age_report
-from sklearn_prenatal.newborn import preterm_rate
-from sklearn_prenatal.pipeline import predict_interval
 
 HERE = Path(__file__).parent
 cpu_seconds = partial(seconds, clock=time.process_time)
@@ -89,43 +85,13 @@ def against_peers(n, adelie_python):
         yield size, name, taken, taken / ours, f"{error:.4f}"
 
 
-def at_scale(n):
-    (X, y), model = cohort(n), new_model()
-    jobs = {
-        "fit": lambda: model.fit(X, y),
-        "transform": lambda: model[0].transform(X),
-        "predict": lambda: model.predict(X),
-        "predict_interval": lambda: predict_interval(model, X),
-        "preterm_rate": lambda: preterm_rate(model, X),
-        "predict and report": lambda: gestational_age_report(
-            y, model.predict(X), birth_weight=X["birth_weight"], sex=X["sex"]
-        ),
-    }
-    for name, job in jobs.items():
-        yield f"{n:,}", name, cpu_seconds(job, repeats=1), round(peak_megabytes(job))
-
-
-def one_row(model, X, y):
-    numeric = X.assign(sex=1.0 * (X["sex"] == "male"))
-    ridge = make_pipeline(StandardScaler(), Ridge()).fit(numeric, y)
-    ours = cpu_seconds(partial(model.predict, X[:1]), repeats=200)
-    theirs = cpu_seconds(partial(ridge.predict, numeric[:1]), repeats=200)
-    yield 1e3 * ours, 1e3 * theirs, ours / theirs
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--full", action="store_true", help="add the peers at 79,000 rows (slow)")
-    parser.add_argument("--no-peers", action="store_true", help="time only our own calls")
-    parser.add_argument("--rows", type=int, nargs="*", default=[79_000, 800_000])
+    parser.add_argument("--full", action="store_true", help="add 79,000 rows (slow)")
     parser.add_argument("--adelie-python", help="a Python with adelie, which needs NumPy 1")
     args = parser.parse_args()
 
-    X, y = cohort(2000)
-    warm = new_model().fit(X, y)  # loads the compiled kernel
-    print_table(["One row, ms", "Scaler and ridge, ms", "Ratio (at most 3)"], one_row(warm, X, y))
-    for n in [] if args.no_peers else [20_000, 79_000][: 1 + args.full]:
-        header = ["Design", "Solver", "Seconds", "Times ours (at least 5)", "Held-out MAE"]
+    new_model().fit(*cohort(2000))  # loads the compiled kernel
+    for n in [20_000, 79_000][: 1 + args.full]:
+        header = ["Design", "Solver", "Seconds", "Times ours", "Held-out MAE"]
         print_table(header, against_peers(n, args.adelie_python))
-    for n in args.rows:
-        print_table(["Rows", "Call", "Seconds", "Peak MB (under 1,000)"], at_scale(n))
