@@ -64,7 +64,7 @@ def refuse_changed_assays(
         if excess > LIMIT_FOR_RATES:
             found[inputs["names"][j]] = residual[0] / sd
             weeks += slopes[own] @ residual
-            is_too_far |= excess > limit and not may_be_question[j + 1]
+            is_too_far |= excess > limit
     if is_too_far or abs(weeks) > _MOST_WEEKS:
         names = sorted(found, key=lambda name: -abs(found[name]))
         side = "higher" if found[names[0]] > 0 else "lower"

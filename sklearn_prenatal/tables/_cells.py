@@ -63,6 +63,8 @@ def has_ambiguous_comma(value: object) -> bool:
 
 
 def _read_cell(value: object, units: Mapping[str, float]) -> tuple[float, float, Form]:
+    if units and isinstance(value, bool | np.bool_):  # a ticked box is no measurement
+        return np.nan, np.nan, Form.UNREADABLE
     if isinstance(value, float | int | np.bool_):  # pandas boxes numbers beside text or blanks
         return float(value), np.nan, Form.PLAIN
     if isinstance(value, timedelta) and units is AGE_UNITS:
@@ -93,7 +95,7 @@ def _read_text(text: str, units: Mapping[str, float]) -> tuple[float, float, For
 
 def read_cells(column: pd.Series | NDArray, units: Mapping[str, float]) -> Cells:
     """Read a column of any type as numbers, parsing each distinct text once."""
-    if column.dtype.kind in "fiub":
+    if column.dtype.kind in ("fiu" if units else "fiub"):
         numbers = pd.Series(column).to_numpy(dtype=float, na_value=np.nan)
         return Cells(numbers, np.full(len(column), np.nan), np.zeros(len(column), dtype=np.int8))
     codes, distinct = pd.factorize(column)

@@ -207,7 +207,7 @@ def _copy_numbers(frame: pd.DataFrame, positions: NDArray, values: NDArray) -> d
         cells = cells[is_text]
     else:
         is_text = np.array(
-            [dtype.kind not in "fiub" for dtype in frame.dtypes.values[positions]], bool
+            [dtype.kind not in "fiu" for dtype in frame.dtypes.values[positions]], bool
         )
         numbers = frame.take(positions[~is_text], axis=1).to_numpy(float, na_value=np.nan).T
         if len(numbers) == len(values):

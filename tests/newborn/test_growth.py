@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.inspection import partial_dependence
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -148,3 +149,17 @@ def test_simulated_restriction_moves_weight_and_some_analytes():
     assert_allclose(none["17OHP"].median(), usual["17OHP"].median(), rtol=0.02)
     assert_allclose(np.log(whole["17OHP"] / half["17OHP"]), 0.075, atol=0.001)
     assert whole["C18"].equals(none["C18"])
+
+
+@pytest.mark.filterwarnings("ignore:Most values of")
+@pytest.mark.parametrize("name", ["TYR", "17OHP"])
+def test_a_unit_that_puts_every_value_at_the_fence_is_refused(model, simulate, name):
+    X, _ = simulate(500, seed=1)
+    with pytest.raises(UnitError, match=name):
+        model.predict(X.assign(**{name: 1000 * X[name]}))
+
+
+def test_partial_dependence_is_not_taken_for_another_assay(model, simulate):
+    X, _ = simulate(500, seed=1)
+    (weeks,) = partial_dependence(model, X, ["17OHP"], grid_resolution=3)["average"]
+    assert weeks[0] > weeks[-1]

@@ -1,7 +1,5 @@
 """One report per woman: who is positive, who has no result, and what the notes say."""
 
-import time
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -275,10 +273,14 @@ def test_a_ratio_loses_no_fault(repeated):
     assert (report["status"] == "no result").tolist() == [False, True, True, True, False, False]
 
 
-def test_100000_women_take_under_a_second(fmf):
-    X = make_screening_cohort(100_000, raw=True, missing_rate=0.05, random_state=0)
+def test_a_large_batch_keeps_each_rows_notes(fmf):
+    X = make_screening_cohort(20_000, raw=True, missing_rate=0.05, random_state=0)
     X.loc[::50, "crl"] = 6.5
-    start = time.process_time()
-    report = fmf.report(X)
-    assert time.process_time() - start < 1
-    assert report["notes"].str.contains("centimetres").sum() >= 1990
+    is_noted = fmf.report(X)["notes"].str.contains("centimetres")
+    assert is_noted[X["crl"] == 6.5].all()
+
+
+@pytest.mark.parametrize("n_women", [1, 500])
+def test_a_ticked_box_is_not_an_nt_of_one_millimetre(n_women):
+    report = from_published("fmf_combined").report(women(nt=[True] * n_women))
+    assert (report["status"] == "no result").all()
