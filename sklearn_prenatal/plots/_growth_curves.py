@@ -17,6 +17,7 @@ from ..fetal._chart_model import as_chart
 from ..fetal._records import read_records, read_weights
 from ..pipeline import final_step
 from ..standards import GrowthChart
+from ..standards._catalogue import title_of
 from ..tables import read_target
 from ._base import literal
 
@@ -142,7 +143,7 @@ class GrowthCurveDisplay:
             scan["centile"] = 100 * ndtr(chart.to_z(scan["efw"], scan["ga"]))
         first, last = np.clip(chart.ga_range, ages[0], ages[-1])
         weeks = np.linspace(first, last, 120)
-        names = pd.Index(centiles, name=chart.name)
+        names = pd.Index(centiles, name=None if chart.name == "table" else title_of(chart.name))
         lines = pd.DataFrame(chart.cutoff(centiles, weeks[:, None]), weeks, names)
         return cls(scans, curves, births, level, lines).plot(axes)
 
