@@ -43,12 +43,22 @@ def steps_of(model: BaseEstimator) -> list[Any]:
 
 
 def last_step(model: BaseEstimator) -> Any:
-    """Return the estimator at the end of `model`."""
+    """Return the estimator at the end of `model`.
+
+    See Also
+    --------
+    final_step : Also transforms a table.
+    """
     return steps_of(model)[-1]
 
 
 def final_step(model: BaseEstimator, X: Any) -> tuple[Any, Any]:
-    """Return the estimator at the end of `model`, and `X` as it reaches that estimator."""
+    """Return the estimator at the end of `model`, and `X` as it reaches that estimator.
+
+    See Also
+    --------
+    last_step : The estimator alone.
+    """
     *transformers, last = steps_of(model)
     for step in transformers:
         X = step.transform(X)
@@ -69,55 +79,103 @@ def inspect_steps(model: BaseEstimator, X: Any) -> tuple[Any, Any, list[Any]]:
 
 
 def predict_interval(model: BaseEstimator, X: Any, level: float = 0.9, **options: Any) -> NDArray:
-    """Return each row's prediction interval, as an array of shape (n, 2)."""
+    """Return each row's prediction interval, as an array of shape (n, 2).
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight.predict_interval : Of birth weights.
+    sklearn_prenatal.SplineElasticNetGA.predict_interval : Of gestational ages, with its options.
+    """
     estimator, X = final_step(model, X)
     return estimator.predict_interval(X, level=level, **options)
 
 
 def predict_cdf(model: BaseEstimator, X: Any, grams: ArrayLike) -> NDArray:
-    """Return each pregnancy's probability of a birth weight of at most `grams`."""
+    """Return each pregnancy's probability of a birth weight of at most `grams`.
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight.predict_cdf : The method that is called.
+    sklearn_prenatal.SplineElasticNetGA.predict_cdf : The same for newborns, in weeks.
+    """
     estimator, X = final_step(model, X)
     return estimator.predict_cdf(X, grams)
 
 
 def predict_curve(model: BaseEstimator, X: Any, ga: ArrayLike, **options: Any) -> Any:
-    """Return each fetus's weight at the gestational ages `ga`."""
+    """Return each fetus's weight at the gestational ages `ga`.
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight.predict_curve : The method, with its options.
+    """
     estimator, X = final_step(model, X)
     return estimator.predict_curve(X, ga, **options)
 
 
 def conditional_centiles(model: BaseEstimator, X: Any) -> pd.DataFrame:
-    """Return each scan's centile given the fetus's earlier scans, one column per visit."""
+    """Return each scan's centile given the fetus's earlier scans, one column per visit.
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight.conditional_centiles : The method that is called.
+    """
     estimator, X = final_step(model, X)
     return estimator.conditional_centiles(X)
 
 
 def report(model: BaseEstimator, X: Any) -> pd.DataFrame:
-    """Return the screening report that a laboratory sends on, one row per woman."""
+    """Return the screening report that a laboratory sends on, one row per woman.
+
+    See Also
+    --------
+    sklearn_prenatal.LikelihoodRatioRiskModel.report : Describes the columns.
+    """
     estimator, X, faults = inspect_steps(model, X)
     return estimator.report(X, faults=faults)
 
 
 def check_inputs(model: BaseEstimator, X: Any) -> pd.DataFrame:
-    """Return the notes of :func:`report` one by one, with the input that each is about."""
+    """Return the notes of :func:`report` one by one, with the input that each is about.
+
+    See Also
+    --------
+    sklearn_prenatal.LikelihoodRatioRiskModel.check_inputs : Describes the columns.
+    """
     estimator, X, faults = inspect_steps(model, X)
     return estimator.check_inputs(X, faults=faults)
 
 
 def risk(model: BaseEstimator, X: Any, condition: Hashable = None) -> pd.DataFrame:
-    """Return each pregnancy's screening risk, in agreement with :func:`report`."""
+    """Return each pregnancy's screening risk, in agreement with :func:`report`.
+
+    See Also
+    --------
+    sklearn_prenatal.LikelihoodRatioRiskModel.risk : Describes the columns.
+    """
     estimator, X, faults = inspect_steps(model, X)
     return estimator.risk(X, condition, faults=faults)
 
 
 def explain(model: BaseEstimator, X: Any, condition: Hashable = None) -> pd.DataFrame:
-    """Return each screening risk step by step, in agreement with :func:`report`."""
+    """Return each screening risk step by step, in agreement with :func:`report`.
+
+    See Also
+    --------
+    sklearn_prenatal.LikelihoodRatioRiskModel.explain : Describes the columns.
+    """
     estimator, X, faults = inspect_steps(model, X)
     return estimator.explain(X, condition, faults=faults)
 
 
 def recalibrate(model: BaseEstimator, X: Any, y: ArrayLike) -> BaseEstimator:
-    """Return a copy of `model`, recalibrated on another hospital's births."""
+    """Return a copy of `model`, recalibrated on another hospital's births.
+
+    See Also
+    --------
+    sklearn_prenatal.MixedEffectsBirthWeight.recalibrate : On birth weights.
+    sklearn_prenatal.SplineElasticNetGA.recalibrate : On dated babies.
+    """
     estimator, X = final_step(model, X)
     return _ending_in(deepcopy(model), estimator.recalibrate(X, y))
 

@@ -1,6 +1,7 @@
 """Fetuses' growth curves, with their predicted birth weights."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any, Self
 
 import matplotlib.pyplot as plt
@@ -203,7 +204,7 @@ def _label_scans(ax: Axes, scans: pd.DataFrame) -> None:
 
 def _draw_centiles(ax: Axes, centiles: pd.DataFrame) -> None:
     lines = ax.plot(centiles.index, centiles.to_numpy(), color="0.7", linewidth=0.7, zorder=0)
-    lines[0].set_label(literal(f"Centiles of {centiles.columns.name or 'the chart'}"))
+    lines[0].set_label(literal(fill(f"Centiles of {centiles.columns.name or 'the chart'}", 24)))
     for centile, grams in centiles.iloc[-1].dropna().items():
         end = centiles.index[-1], grams
         ax.text(*end, f" p{centile:g}", color="0.4", fontsize="x-small", va="center")

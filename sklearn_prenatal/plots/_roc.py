@@ -59,6 +59,10 @@ class ROCByTimeDisplay:
     figure_ : matplotlib Figure
     lines_ : list of matplotlib Line2D
         The curves.
+
+    See Also
+    --------
+    AUCByTimeDisplay : The area under the curve at every time.
     """
 
     def __init__(self, curves: pd.DataFrame) -> None:
@@ -122,6 +126,10 @@ class AUCByTimeDisplay:
     figure_ : matplotlib Figure
     line_ : matplotlib Line2D
         The posterior mean.
+
+    See Also
+    --------
+    ROCByTimeDisplay : The whole curve at chosen times.
     """
 
     def __init__(
@@ -319,6 +327,10 @@ class StageResidualDisplay:
     axes_ : ndarray of matplotlib Axes, of shape (2, 2)
         A row for each stage.
     figure_ : matplotlib Figure
+
+    See Also
+    --------
+    StageFitDisplay : Each stage's fit on the scale of the data.
     """
 
     def __init__(self, residuals: pd.DataFrame, *, time: str = "ga") -> None:

@@ -196,6 +196,10 @@ def growth_charts() -> pd.DataFrame:
         ``"required"``, ``"optional"`` or ``"unused"``, the options it needs, the EFW formula that
         it was built on where that is known, and the source.
 
+    See Also
+    --------
+    GrowthChart : Looks up sizes on any of them.
+
     Examples
     --------
     >>> from sklearn_prenatal.standards import growth_charts

@@ -45,6 +45,10 @@ def customised_term_weight(
     float, ndarray or Series
         Grams. An input outside its range gives NaN and a warning.
 
+    See Also
+    --------
+    GrowthChart : Takes the result as the ``term_weight`` of ``"gardosi_1995"``.
+
     References
     ----------
     BJOG (2009), doi:10.1111/j.1471-0528.2009.02245.x, as transcribed in

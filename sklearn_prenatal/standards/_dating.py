@@ -76,7 +76,12 @@ _BIOMETRY = ("bpd", "hc", "ac", "fl")
 
 
 def dating_formulas() -> pd.DataFrame:
-    """List the formulas of :func:`estimate_gestational_age`, with their inputs and source."""
+    """List the formulas of :func:`estimate_gestational_age`, with their inputs and source.
+
+    See Also
+    --------
+    estimate_gestational_age : Applies them.
+    """
     rows = {name: (", ".join(f.inputs), f.source) for name, f in _FORMULAS.items()}
     frame = pd.DataFrame.from_dict(rows, orient="index", columns=["inputs", "source"])
     return frame.rename_axis("formula")
@@ -222,6 +227,10 @@ def crl_dating_interval(
     -------
     DataFrame
         `estimate`, `lower` and `upper`, in weeks.
+
+    See Also
+    --------
+    estimate_gestational_age : The estimate itself.
 
     Examples
     --------

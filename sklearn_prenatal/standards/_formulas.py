@@ -204,6 +204,10 @@ def efw_formulas() -> pd.DataFrame:
         Indexed by name, with the `inputs` in the order that an array must have, `ye_number`
         (the row of Table A1 in Ye et al. 2020, if any), `citation` and `note`.
 
+    See Also
+    --------
+    sklearn_prenatal.fetal.compare_formulas : Ranks them on your own births.
+
     Examples
     --------
     >>> from sklearn_prenatal.fetal import efw_formulas

@@ -136,6 +136,10 @@ def parse_gestational_age(values: ArrayLike, *, ga_format: str = "auto") -> Any:
     float, ndarray or Series
         Weeks, in the shape of `values`.
 
+    See Also
+    --------
+    describe_columns : Shows the format in which a table's ages are read.
+
     Examples
     --------
     >>> from sklearn_prenatal.tables import parse_gestational_age

@@ -114,6 +114,10 @@ def parse_sex(values: ArrayLike, codes: Mapping[Any, str] | None = None) -> NDAr
     -------
     ndarray
         In the shape of `values`.
+
+    See Also
+    --------
+    describe_columns : Shows which column of a table is read as the sex.
     """
     array = np.asarray(values, dtype=object)
     positions, labels = tidy_labels(pd.Series(array.ravel(), dtype=object))
