@@ -40,9 +40,9 @@ def _statistics(x: NDArray, role: str, k: float, heavier: NDArray) -> tuple[floa
         x = x.clip(lower, upper)
     center = x.mean() if x.size else 0.0
     scale = np.sqrt(x.std(ddof=1)) if x.size and x.max() > x.min() else 1.0
-    heavier_mean = (x[heavier].mean() - center) / scale if heavier.any() else np.nan
-    varies = heavier.any() and np.ptp(x[heavier]) > 0
-    heavier_sd = x[heavier].std(ddof=1) if varies else np.nan
+    of_heavier = x.compress(heavier)
+    heavier_mean = (of_heavier.mean() - center) / scale if of_heavier.size else np.nan
+    heavier_sd = of_heavier.std(ddof=1) if of_heavier.size and np.ptp(of_heavier) else np.nan
     return lower, upper, zero, center, scale, heavier_mean, heavier_sd
 
 
