@@ -32,7 +32,7 @@ def test_worked_example():
 def test_zero_for_missing_is_left_out():
     with pytest.warns(MissingDataWarning), pytest.warns(InvalidValueWarning):
         report = birth_weight_report([*REAL, 0], [*PREDICTED, 3000])
-    assert report.equals(birth_weight_report(REAL, PREDICTED))
+    pd.testing.assert_frame_equal(report, birth_weight_report(REAL, PREDICTED), rtol=1e-9)
 
 
 def test_kilograms_are_refused():

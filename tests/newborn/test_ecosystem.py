@@ -53,7 +53,7 @@ def test_search_in_two_processes(model, simulate):
     assert_allclose(search.cv_results_["mean_test_score"], serial.cv_results_["mean_test_score"])
     assert search.best_score_ > 0.5
     rates = [preterm_rate(m, X, method="count") for m in (search, search.best_estimator_)]
-    assert rates[0].equals(rates[1])
+    assert_allclose(*rates)
     moved = X.assign(TYR=X["TYR"] * 10)
     assert_allclose(rescale_for_laboratory(search, moved).predict(moved), search.predict(X))
 

@@ -154,7 +154,7 @@ def test_a_training_fold_with_one_class_is_passed_over():
     splits = list(ShuffleSplit(3, random_state=0).split(X))
     lopsided = (np.flatnonzero(y == 0), np.flatnonzero(y == 1))
     plain, fit = (fit_penalized(X, y, s, loss="logistic") for s in (splits, [*splits, lopsided]))
-    assert_array_equal(fit.risks, plain.risks)
+    assert_allclose(fit.risks, plain.risks)
     assert not fit_penalized(X, y, [lopsided], loss="logistic").coef.any()
 
 

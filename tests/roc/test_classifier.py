@@ -140,7 +140,7 @@ def test_a_search_over_a_pipeline_is_the_same_for_any_n_jobs(n_jobs):
     )
     assert serial.best_score_ > 0.8
     scores = (search.cv_results_["mean_test_score"] for search in (serial, parallel))
-    np.testing.assert_array_equal(*scores)
+    np.testing.assert_allclose(*scores)
 
 
 def test_meta_estimators(cohort):
@@ -178,5 +178,6 @@ def test_a_pickle_predicts_in_a_new_process_without_the_samplers(model, cohort):
         [sys.executable, "-c", code], input=stored, stdout=subprocess.PIPE, check=True
     )
     risk, auc, loaded = pickle.loads(done.stdout)
-    np.testing.assert_array_equal(risk, model.predict_proba(X))
-    assert auc.equals(model.auc([30])) and not loaded
+    np.testing.assert_allclose(risk, model.predict_proba(X))
+    pd.testing.assert_frame_equal(auc, model.auc([30]))
+    assert not loaded

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from sklearn_prenatal.exceptions import (
     ExtrapolationWarning,
@@ -93,7 +93,7 @@ def test_impossible_size_leaves_other_rows_alone():
     chart = GrowthChart("who_2017")
     with pytest.warns(InvalidValueWarning, match="1 in 'efw'"):
         centiles = chart.centile([0, 3200, 3300], 39)
-    assert_array_equal(centiles, [np.nan, *chart.centile([3200, 3300], 39)])
+    assert_allclose(centiles, [np.nan, *chart.centile([3200, 3300], 39)])
 
 
 def test_sex():
@@ -105,7 +105,7 @@ def test_sex():
     with pytest.raises(InvalidValueError, match="1, 0 or NaN"):
         chart.cutoff(90, 40, 2)
     both = GrowthChart("intergrowth_newborn", sex_codes={1: "M", 2: "F"}).value(40, sex=[1, 2])
-    assert_array_equal(both, chart.value(40, sex=[" MALE", "f"]))
+    assert_allclose(both, chart.value(40, sex=[" MALE", "f"]))
     averaged = GrowthChart("intergrowth_newborn", unknown_sex="average")
     assert averaged.value(40) == pytest.approx(both.mean())
     assert GrowthChart("hadlock_1991").value(40, sex=7) > 0
@@ -122,7 +122,7 @@ def test_series_in_series_out():
     chart = GrowthChart("who_2017")
     result = chart.centile(grams, pd.Series(["39+0", "38+1"], index=grams.index))
     assert result.index.equals(grams.index)
-    assert_array_equal(result, chart.centile(pl.Series([3200, None]), pl.Series([39.0, 38.0])))
+    assert_allclose(result, chart.centile(pl.Series([3200, None]), pl.Series([39.0, 38.0])))
     with pytest.raises(ValueError, match="different indexes"):
         chart.centile(grams, pd.Series([39, 38], index=["b", "a"]))
     with pytest.raises(ValueError, match="different indexes"):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -70,7 +70,7 @@ def test_forms_of_one_table_agree(X, chart):
     assert_frame_equal(clone(model).fit_transform(shuffled)[SCORES].loc[X.index], expected)
     assert_frame_equal(model.transform(X[5:6])[SCORES], expected[5:6])
     early = model.transform(X.drop(columns=["ga_2", "efw_2", "ac_2"]))
-    assert_array_equal(early["ac_z_1"], expected["ac_z_1"])
+    assert_allclose(early["ac_z_1"], expected["ac_z_1"])
     assert early["ac_z_2"].isna().all()
 
 

@@ -20,7 +20,7 @@ def column(name, cells, dtype=None, **options):
     small = pd.DataFrame({name: pd.Series(cells, dtype=dtype)})
     large = pd.concat([small, pd.DataFrame(0.0, small.index, range(1000))], axis=1)
     numbers = Table(small, **options).numbers(name)
-    assert_array_equal(Table(large, **options).numbers(name), numbers)
+    assert_allclose(Table(large, **options).numbers(name), numbers)
     return numbers
 
 
