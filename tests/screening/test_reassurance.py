@@ -50,7 +50,7 @@ def test_damaging_a_cell_of_a_positive_row_never_gives_negative(model, column):
         damaged.loc[positives, column] = value
         after = model.report(damaged)["status"]
         assert (after[positives] != "negative").all(), value
-        pd.testing.assert_frame_equal(after.drop(positives), before.drop(positives), rtol=1e-9)
+        assert after.drop(positives).equals(before.drop(positives))
 
 
 @pytest.mark.parametrize(
