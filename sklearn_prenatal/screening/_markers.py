@@ -171,7 +171,7 @@ class Marker:
         """The score of an adjusted value; minus infinity below where the transform is defined."""
         if self.has_log_score:
             with np.errstate(divide="ignore"):
-                return np.log(adjusted) * np.log10(np.e)  # twice as fast as log10
+                return np.log(adjusted) / np.log(10)  # twice as fast as log10
         if self.root:
             shifted = adjusted + self.shift
             return np.where(shifted < 0, -np.inf, np.abs(shifted) ** (1 / self.root))
