@@ -19,7 +19,7 @@ from ._names import (
     usual_words,
     words_of,
 )
-from ._synonyms import RELATED, STEMS, SYNONYMS
+from ._synonyms import NEEDED_STEMS, RELATED, STEMS, SYNONYMS
 from ._vocabulary import DATES, MEASURES, SERUM_MARKERS, Column, unit_name, units_of
 lazy from ._table import Table
 
@@ -76,8 +76,13 @@ def _likeness(names: Sequence[str], measure: str) -> np.ndarray:
     score = similar.max(axis=1)
     least = np.where(contained.any(axis=1) | one_slip.any(axis=1), _ALIKE, 0)
     texts = [f" {own} | {other} " for own, other in zip(typed, usual, strict=True)]
-    hinted = [_HINTED * any(stem in text for stem in STEMS.get(measure, ())) for text in texts]
-    return np.where(score >= _ALIKE, score, np.maximum(least, hinted))
+    hinted = _HINTED * _has_stem(texts, STEMS.get(measure, ()))
+    score = np.where(score >= _ALIKE, score, np.maximum(least, hinted))
+    return score * _has_stem(texts, NEEDED_STEMS[measure]) if measure in NEEDED_STEMS else score
+
+
+def _has_stem(texts: Sequence[str], stems: Sequence[str]) -> np.ndarray:
+    return np.array([any(stem in text for stem in stems) for text in texts])
 
 
 @lru_cache(maxsize=256)

@@ -113,29 +113,32 @@ RELATED = {
     "ethnicity": ["ancestry"],
     "ivf": ["conception", "icsi", "art"],
     "analyser": ["platform", "instrument", "assay"],
-    "n_fetuses": ["order of pregnancy", "pregnancy type", "gestation type"],
-    "previous_trisomy": [
-        "hx trisomy",
-        "history of down syndrome",
-        "previous affected child",
-        "previous chromosomal abnormality",
-    ],
+    "n_fetuses": ["order of pregnancy", "pregnancy type", "gestation type", "number of fetus"],
 }
 # Parts of words that hint at an input, wherever they stand in a name. Only the values can tell.
 STEMS = {
-    "ga_delivery": [" ga ", "gest", "week", "wks", "duration", "term", "born"],
+    "ga_delivery": [" ga ", "gest", "week", "wks", "duration", "term", "born", "deliv"],
     "bpd": ["pariet"],
     "hc": ["head", "cephal"],
     "ac": ["abdo"],
     "fl": ["femur", "femor"],
     "crl": ["crown", "rump"],
     "nt": ["nuchal", "transluc"],
-    "egg_age": ["donor", "oocyte", "egg"],
+    "egg_age": ["donor", "oocyte", "egg", "ovum", "retriev", "freezing", "vitrif", "harvest"],
     "sex": ["gender"],
     "smoker": ["smok", "cigar", "tobacco"],
     "ethnicity": ["ethn"],
-    "n_fetuses": [" fet ", "nfet", "multipl", "twin", "triplet", "singleton", "chorionicity"],
-    "nasal_bone": ["nasal", "nose "],
-    "tricuspid_regurgitation": ["tricusp", "regurg"],
-    "reversed_a_wave": ["ductus", "venosus"],
+    "n_fetuses": [
+        *(" fet ", "nfet", "multipl", "twin", "triplet", "singleton", "chorionicity"),
+        *(" embryos ", " sacs "),
+    ],
+    "previous_trisomy": [
+        *("trisom", "tri21", "t21", "t18", "t13", "down", " ds ", "edward", "patau"),
+        *("aneuploid", "chromosom", "affected"),
+    ],
+    "nasal_bone": ["nasal", "nose ", " nb"],
+    "tricuspid_regurgitation": ["tricusp", "regurg", " tv "],
+    "reversed_a_wave": ["ductus", "venosus", " dv "],
 }
+# A name that resembles these inputs also has one of these parts. Plain "T21" is today's outcome.
+NEEDED_STEMS = {"previous_trisomy": ["prev", "prior", "hist", "hx", " h o ", "earlier", "recur"]}

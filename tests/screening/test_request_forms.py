@@ -66,6 +66,31 @@ def test_a_consistent_form_has_a_result(fmf, cells):
     assert report(fmf, cells)["status"] == "negative"
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "meant"),
+    [
+        ("PrevT18", "yes", "previous_trisomy"),
+        ("Prior Down", "yes", "previous_trisomy"),
+        ("H/O Downs", "yes", "previous_trisomy"),
+        ("prevt21", 1, "previous_trisomy"),
+        ("No of foetus", 2, "n_fetuses"),
+        ("Number of sacs", 2, "n_fetuses"),
+        ("Age at retrieval", 24, "egg_age"),
+        ("NBone", "absent", "nasal_bone"),
+        ("DV flow", "abnormal", "reversed_a_wave"),
+        ("TV flow", "abnormal", "tricuspid_regurgitation"),
+    ],
+)
+def test_an_abbreviated_finding_is_not_ignored(fmf, name, value, meant):
+    with pytest.raises(ValueError, match=f"{name}.*{meant}"):
+        report(fmf, {name: value})
+
+
+@pytest.mark.parametrize("name", ["T21", "Trisomy", "Down syndrome", "affected"])
+def test_the_outcome_is_not_taken_for_a_previous_trisomy(fmf, name):
+    pd.testing.assert_series_equal(report(fmf, {name: 1}), report(fmf, {}))
+
+
 @pytest.mark.parametrize("has_own_medians", [False, True])
 def test_a_mom_among_concentrations_does_not_reassure(has_own_medians):
     X = make_screening_cohort(300, parameters="prc3", affected_share=0.3, random_state=0)

@@ -111,6 +111,7 @@ def test_no_spelling_belongs_to_two_measures():
         ("Pregnancy duration", 275, "ga_delivery"),
         ("Outcome GA", "38+1", "ga_delivery"),
         ("gestlen", 39.5, "ga_delivery"),
+        ("GAdeliv", 39.5, "ga_delivery"),
         ("NuchalT", 2.5, "nt"),
         ("TV regurg", "yes", "tricuspid_regurgitation"),
         ("Multiplicity", 2, "n_fetuses"),
