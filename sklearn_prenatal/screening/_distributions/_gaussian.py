@@ -80,7 +80,7 @@ class Gaussian(Distribution):
         result = np.empty(data.size)
         places: list[NDArray] = []
         pending: list[Falling] = []
-        order, batches = self._batches(condition, data, bounds)
+        ranks, batches = self._batches(condition, data, bounds)
         for rows, inputs, marginal in batches:
             gradient = marginal.quadratic @ inputs
             result[rows] = np.einsum("ij,ij->j", inputs, gradient) / 2 + marginal.log_determinant
@@ -90,19 +90,19 @@ class Gaussian(Distribution):
             if pending and (len(pending) == _BATCHES_TO_HOLD or rows.stop == data.size):
                 result[np.concatenate(places)] += hold(pending, bounds, directions)[1]
                 places, pending = [], []
-        return _unsorted(result, order)
+        return result if ranks is None else result.take(ranks)
 
     def shares(self, condition: str, data: Pregnancies, limits: Limits) -> NDArray:
         bounds, directions = self._box(condition, limits)
         shares = np.empty((len(self.markers), data.size))
-        order, batches = self._batches(condition, data, bounds)
+        ranks, batches = self._batches(condition, data, bounds)
         for rows, inputs, marginal in batches:
             gradient = marginal.quadratic @ inputs
             if falling := falling_rows(inputs, gradient, marginal.quadratic, directions):
                 inputs[: len(bounds), falling.rows] = hold([falling], bounds, directions)[0]
             u0, u1 = (marginal.whitening @ inputs).reshape(2, len(bounds), -1)
             shares[:, rows] = (u0**2 - u1**2) / 2 + marginal.log_scale[:, None]
-        return _unsorted(shares, order)
+        return shares if ranks is None else shares.take(ranks, axis=1)
 
     def _box(self, condition: str, limits: Limits) -> tuple[NDArray, NDArray]:
         """Each marker's limits less its unaffected mean, and the way in which it is suspect."""
@@ -115,14 +115,16 @@ class Gaussian(Distribution):
     ) -> tuple[NDArray | None, Iterator[tuple[slice, NDArray, _Marginal]]]:
         """Sort the rows by the markers that they lack, and cut them into batches of one kind.
 
-        Gives that order, or None if they need none, and each batch's rows, inputs and marginal.
+        Gives the rows' ranks, or None if none moves, and each batch's rows, inputs and marginal.
         """
         pair = [self.conditions[self.unaffected], self.conditions[condition]]
         scores = [data.scores[name] for name in self.markers]
         days = self._days(data) if any("slope" in own for own in pair) else []
         patterns, order, ends = missing_patterns([data.is_missing(name) for name in self.markers])
-        if order is not None:
-            scores, days = ([column.take(order) for column in part] for part in (scores, days))
+        ranks = None
+        if order is not None:  # moving each row to its rank is twice as fast as `take(order)`
+            ranks = _moved(np.arange(data.size), order)
+            scores, days = ([_moved(column, ranks) for column in part] for part in (scores, days))
         # Centring keeps the quadratic form accurate, and finite bounds keep it from overflowing.
         centres, (lowest, highest) = pair[0]["mean"], np.minimum(bounds, 1e100).T[..., None]
 
@@ -140,7 +142,7 @@ class Gaussian(Distribution):
                     inputs[: len(scores)].clip(lowest, highest, out=inputs[: len(scores)])
                     yield rows, inputs, marginal
 
-        return order, batches()
+        return ranks, batches()
 
     def default_limits(self, affected: list[str], span: Pregnancies) -> Limits:
         """One set of limits, short of what is extreme in every condition and of a common reversal.
@@ -198,11 +200,9 @@ class Gaussian(Distribution):
         return lower, upper, directions * agrees
 
 
-def _unsorted(values: NDArray, order: NDArray | None) -> NDArray:
-    if order is None:
-        return values
+def _moved(values: NDArray, places: NDArray) -> NDArray:
     result = np.empty_like(values)
-    result.T[order] = values.T
+    result[places] = values
     return result
 
 
